@@ -1,0 +1,158 @@
+package diff
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/helm-sequence/helm-sequence/pkg/internal/standin"
+)
+
+var (
+	pemBlock = regexp.MustCompile(`-----BEGIN [A-Z0-9 ]+-----(?:[\sA-Za-z0-9+/=]|\\n)+-----END [A-Z0-9 ]+-----`)
+	// A token is a run that a hash, a date's part or base64 could fill, or any other one character.
+	token = regexp.MustCompile(`[A-Za-z0-9+/.]+={0,2}|(?s:.)`)
+	word  = regexp.MustCompile(`[\pL\pN_]+|\S`)
+)
+
+// settleText sets aside only the stretches in which first and second differ, so that
+// an edit beside a random value still shows.
+func settleText(first, second, stored string) string {
+	if a, ok := decodeText(first); ok && len(first) >= 16 {
+		b, secondDecodes := decodeText(second)
+		if s, storedDecodes := decodeText(stored); secondDecodes && storedDecodes {
+			if settleText(a, b, s) == s {
+				return stored
+			}
+			return first
+		}
+	}
+	if words := word.FindAllString(first, -1); samePieces(words, word.FindAllString(second, -1)) && reordered(first, second, stored) {
+		return stored
+	}
+	first, second = settleKeys(first, second, stored)
+	a, b, s := strings.Split(first, "\n"), strings.Split(second, "\n"), strings.Split(stored, "\n")
+	if len(a) != len(b) {
+		return first
+	}
+	// Lines that both renders share anchor the rest to their places in stored.
+	i := 0
+	var pending []int
+	var unclaimed []string
+	flush := func() {
+		for _, k := range pending {
+			if a[k] == b[k] {
+				continue
+			}
+			if match := slices.IndexFunc(unclaimed, yielder(a[k], b[k])); match >= 0 {
+				a[k], unclaimed = unclaimed[match], unclaimed[match+1:]
+			}
+		}
+		pending, unclaimed = nil, nil
+	}
+	for _, line := range align(s, slices.Clone(a)) {
+		switch line.Op {
+		case Remove:
+			unclaimed = append(unclaimed, line.Text)
+		case Add:
+			pending, i = append(pending, i), i+1
+		default:
+			flush()
+			i++
+		}
+	}
+	flush()
+	return strings.Join(a, "\n")
+}
+
+// reordered reports whether stored is another order of the pieces that the two renders order
+// differently. Whole lines are the pieces where they can be, so that swapped values still show.
+func reordered(first, second, stored string) bool {
+	lines := func(text string) []string { return strings.Split(text, "\n") }
+	if samePieces(lines(first), lines(second)) {
+		return samePieces(lines(first), lines(stored))
+	}
+	return samePieces(word.FindAllString(first, -1), word.FindAllString(stored, -1))
+}
+
+// settleKeys replaces each generated key or certificate, whose length varies, with the stored one.
+func settleKeys(first, second, stored string) (string, string) {
+	a, b, s := pemBlock.FindAllString(first, -1), pemBlock.FindAllString(second, -1), pemBlock.FindAllString(stored, -1)
+	if len(a) != len(b) || len(a) != len(s) {
+		return first, second
+	}
+	substitute := func(text string) string {
+		i := -1
+		return pemBlock.ReplaceAllStringFunc(text, func(block string) string {
+			if i++; a[i] != b[i] {
+				return s[i]
+			}
+			return block
+		})
+	}
+	return substitute(first), substitute(second)
+}
+
+func couldYield(first, second, stored string) bool { return yielder(first, second)(stored) }
+
+// yielder returns a test for whether a line could come from the render that gave first and second.
+func yielder(first, second string) func(string) bool {
+	a, b := token.FindAllString(first, -1), token.FindAllString(second, -1)
+	never := func(string) bool { return false }
+	if len(a) != len(b) {
+		return never
+	}
+	var pattern strings.Builder
+	for i := range a {
+		pattern.WriteString(tokenPattern(a[i], b[i]))
+	}
+	compiled, err := regexp.Compile("^" + pattern.String() + "$")
+	if err != nil {
+		return never
+	}
+	return compiled.MatchString
+}
+
+func tokenPattern(a, b string) string {
+	if a == b {
+		return regexp.QuoteMeta(a)
+	}
+	if exact, ok := standInPattern(a, b); ok {
+		return exact
+	}
+	// Two hashes can begin or end alike by chance, so only whole parts between dots and slashes are kept.
+	head, tail := 0, 0
+	for i := 0; i < min(len(a), len(b)) && a[i] == b[i]; i++ {
+		if isPartEnd(a[i], i) {
+			head = i + 1
+		}
+	}
+	for i := 0; i < min(len(a), len(b))-head && a[len(a)-1-i] == b[len(b)-1-i]; i++ {
+		if isPartEnd(a[len(a)-1-i], i-strings.Count(a[len(a)-1-i:], "=")) {
+			tail = i + 1
+		}
+	}
+	return regexp.QuoteMeta(a[:head]) + `[A-Za-z0-9+/.]+={0,2}` + regexp.QuoteMeta(a[len(a)-tail:])
+}
+
+func isPartEnd(c byte, partLength int) bool { return partLength >= 3 && (c == '.' || c == '/') }
+
+// standInPattern is exact to the character where the tokens differ only by random stand-ins.
+func standInPattern(a, b string) (string, bool) {
+	if len(a) != len(b) {
+		return "", false
+	}
+	var pattern strings.Builder
+	for i := range len(a) {
+		switch {
+		case a[i] == b[i]:
+			fmt.Fprintf(&pattern, `\x%02x`, a[i])
+		case standin.Paired(a[i], b[i]):
+			pattern.WriteByte('.')
+		default:
+			return "", false
+		}
+	}
+	return pattern.String(), true
+}

@@ -1,0 +1,88 @@
+// Package diff compares trees, texts and sets of Kubernetes objects by meaning. It does no I/O.
+package diff
+
+import (
+	"encoding/json"
+	"regexp"
+	"strconv"
+)
+
+// Section is the part of a release that a change is in.
+type Section string
+
+// The sections, causes first.
+const (
+	Values    Section = "values"
+	Defaults  Section = "defaults"
+	Templates Section = "templates"
+	Files     Section = "files"
+	Rendered  Section = "objects"
+	Live      Section = "live"
+)
+
+// Op is a kind of change.
+type Op string
+
+// The kinds of change. Keep marks only a Line of context.
+const (
+	Add    Op = "add"
+	Remove Op = "remove"
+	Modify Op = "change"
+	Move   Op = "move" // Old and New are positions in a list
+	Keep   Op = "keep"
+)
+
+// Effect is what applying a change does to the cluster.
+type Effect string
+
+// The effects.
+const (
+	RestartsPods Effect = "restarts-pods"
+	Immutable    Effect = "immutable" // the API server will reject it
+	Deletes      Effect = "deletes"
+	Kept         Effect = "kept"        // leaves the release, but stays in the cluster
+	NotApplied   Effect = "not-applied" // in crds/, which an upgrade leaves alone
+)
+
+// Change is one difference.
+type Change struct {
+	Section        Section `json:"section"`
+	Subject        string  `json:"subject"` // an object as Kind/name, or a file
+	Path           string  `json:"path"`
+	Op             Op      `json:"op"`
+	Old            any     `json:"old,omitempty"`
+	New            any     `json:"new,omitempty"`
+	Lines          []Line  `json:"lines,omitempty"` // for text of several lines
+	Hidden         bool    `json:"hidden,omitempty"`
+	Secret         bool    `json:"-"` // holds a Secret's data
+	Hook           bool    `json:"hook,omitempty"`
+	SelfChanging   bool    `json:"selfChanging,omitempty"` // differs on every render
+	FormattingOnly bool    `json:"formattingOnly,omitempty"`
+	Ignored        bool    `json:"ignored,omitempty"` // does not count towards an upgrade
+	Effect         Effect  `json:"effect,omitempty"`
+	Pods           int     `json:"pods,omitempty"` // how many restart, where that is known
+}
+
+// null stands for a value that is present and null, which omitempty would otherwise drop.
+var null = json.RawMessage("null")
+
+func present(value any) any {
+	if value == nil {
+		return null
+	}
+	return value
+}
+
+var plainKey = regexp.MustCompile(`^[\pL\pN_-]+$`)
+
+func keyPath(path, key string) string {
+	switch {
+	case !plainKey.MatchString(key):
+		return path + "[" + strconv.Quote(key) + "]"
+	case path == "":
+		return key
+	}
+	return path + "." + key
+}
+
+func itemPath(path, item string) string { return path + "[" + item + "]" }

@@ -1,0 +1,128 @@
+package diff
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// controllerName matches the field managers whose writes are not hand edits.
+var controllerName = regexp.MustCompile(`(?i)controller|operator|injector|autoscaler|keda|kube-apiserver`)
+
+// Drift returns the changes that would bring a live object back to the desired one. Fields that
+// desired does not set, such as server defaults, and fields that a controller owns do not count.
+func Drift(desired, live Object) []Change {
+	wanted := Object{Content: maps.Clone(desired.Content), Hook: desired.Hook}
+	delete(wanted.Content, "status")
+	metadata, _ := live.Content["metadata"].(map[string]any)
+	entries, _ := metadata["managedFields"].([]any)
+	var owned []map[string]any
+	for _, item := range entries {
+		entry, _ := item.(map[string]any)
+		if fields, ok := entry["fieldsV1"].(map[string]any); ok && controllerName.MatchString(fmt.Sprint(entry["manager"])) {
+			owned = append(owned, fields)
+		}
+	}
+	actual := Object{Content: project(live.Content, wanted.Content, owned, shapeOf(desired.kind())).(map[string]any)}
+	return desired.own(Live, compareObjects(actual, wanted))
+}
+
+// project returns as much of live as desired speaks of, with desired's value wherever live's is excused.
+func project(live, desired any, owned []map[string]any, s shape) any {
+	if slices.ContainsFunc(owned, func(fields map[string]any) bool { return len(fields) == 0 }) {
+		return desired
+	}
+	switch wanted := desired.(type) {
+	case nil:
+		return nil
+	case map[string]any:
+		if actual, ok := live.(map[string]any); ok || live == nil {
+			return projectMaps(actual, wanted, owned, s)
+		}
+	case []any:
+		if actual, ok := live.([]any); ok && len(wanted) > 0 {
+			return projectLists(actual, wanted, owned, s)
+		} else if len(wanted) == 0 {
+			return desired
+		}
+	default:
+		// The server drops zero values, and fills empty strings with its defaults.
+		if live == nil && reflect.ValueOf(desired).IsZero() || desired == "" && !s.freeKeys() && live != nil {
+			return desired
+		}
+	}
+	return live
+}
+
+func projectMaps(live, desired map[string]any, owned []map[string]any, s shape) map[string]any {
+	projected := map[string]any{}
+	for key, wanted := range desired {
+		// The server prunes fields that it does not know, so no upgrade could bring them back.
+		if s.is(reflect.Struct) && s.field(key).goType == nil && live[key] == nil {
+			projected[key] = wanted
+			continue
+		}
+		inner := narrow(owned, func(name string) bool { return name == "f:"+key })
+		if value := project(live[key], wanted, inner, s.field(key)); value != nil || wanted == nil {
+			projected[key] = value
+		}
+	}
+	return projected
+}
+
+func projectLists(live, desired []any, owned []map[string]any, s shape) []any {
+	liveKeys, desiredKeys, keyed := s.identify(live, desired)
+	if !keyed {
+		projected := slices.Clone(live)
+		for i := range min(len(live), len(desired)) {
+			projected[i] = project(live[i], desired[i], nil, s.element())
+		}
+		// An upgrade merges these lists, and so would leave an addition where it is.
+		if s.mergeKey != "" {
+			return desired
+		}
+		return projected
+	}
+	items := make(map[string]any, len(live))
+	for i, key := range liveKeys {
+		items[key] = live[i]
+	}
+	projected := []any{}
+	for i, key := range desiredKeys {
+		if item, found := items[key]; found {
+			inner := narrow(owned, func(name string) bool { return namesItem(name, item.(map[string]any)) })
+			projected = append(projected, project(item, desired[i], inner, s.element()))
+		}
+	}
+	return projected
+}
+
+// narrow steps into the entries of managedFields that match.
+func narrow(owned []map[string]any, matches func(name string) bool) []map[string]any {
+	var inner []map[string]any
+	for _, fields := range owned {
+		for name, value := range fields {
+			if table, ok := value.(map[string]any); ok && matches(name) {
+				inner = append(inner, table)
+			}
+		}
+	}
+	return inner
+}
+
+func namesItem(name string, item map[string]any) bool {
+	var keys map[string]any
+	if text, keyed := strings.CutPrefix(name, "k:"); !keyed || json.Unmarshal([]byte(text), &keys) != nil {
+		return false
+	}
+	for key, value := range keys {
+		if !sameScalar(value, item[key]) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,89 @@
+package event
+
+import "github.com/helm-sequence/helm-sequence/pkg/diff"
+
+// ReportVersion is the version of the report's JSON form.
+const ReportVersion = 1
+
+// Report is the outcome of a command.
+type Report struct {
+	Version  int       `json:"version"`
+	Command  string    `json:"command"`
+	OK       bool      `json:"ok"`
+	Changed  bool      `json:"changed"`
+	Error    string    `json:"error,omitempty"`
+	Warnings []string  `json:"warnings"`
+	Clusters []Cluster `json:"clusters,omitempty"`
+	Releases []Release `json:"releases"`
+}
+
+// Failure returns the report of a command that failed before it reached any release.
+func Failure(command string, err error) Report {
+	return Report{Version: ReportVersion, Command: command, Error: err.Error(), Warnings: []string{}, Releases: []Release{}}
+}
+
+// Cluster names a cluster that a run used.
+type Cluster struct {
+	Context string `json:"context"`
+	Server  string `json:"server"`
+}
+
+// Action is what was, or would be, done to a release.
+type Action string
+
+// The actions.
+const (
+	Install   Action = "install"
+	Upgrade   Action = "upgrade"
+	Uninstall Action = "uninstall"
+	None      Action = "none"
+)
+
+// Result is how an action ended.
+type Result string
+
+// The results.
+const (
+	OK        Result = "ok"
+	Planned   Result = "planned"
+	Failed    Result = "failed"
+	Blocked   Result = "blocked"   // never started
+	Protected Result = "protected" // left for a person
+)
+
+// Release is the outcome for one release.
+type Release struct {
+	ID               string        `json:"id"`
+	Name             string        `json:"name"`
+	Namespace        string        `json:"namespace"`
+	KubeContext      string        `json:"kubeContext"`
+	Group            string        `json:"group"`
+	Chart            Chart         `json:"chart"`
+	Action           Action        `json:"action"`
+	Result           Result        `json:"result"`
+	PreviousRevision int           `json:"previousRevision"`
+	Revision         int           `json:"revision"`
+	Status           string        `json:"status,omitempty"` // Helm's, from the status command
+	Tests            string        `json:"tests,omitempty"`  // passed or failed, if they ran
+	Provisional      bool          `json:"provisional,omitempty"`
+	Error            string        `json:"error,omitempty"`
+	Reasons          []Reason      `json:"reasons"`
+	Warnings         []string      `json:"warnings"`
+	Changes          []diff.Change `json:"changes"`
+	Notes            string        `json:"notes,omitempty"`    // the chart's NOTES.txt, from the upgrade command
+	Manifest         string        `json:"manifest,omitempty"` // from the template command
+	Images           []string      `json:"images,omitempty"`
+	Seconds          float64       `json:"seconds,omitempty"`
+}
+
+// Chart names a chart.
+type Chart struct {
+	Name    string `json:"name"`
+	Version string `json:"version"`
+}
+
+// Reason is one ground for an action. Code is stable; Message is for people.
+type Reason struct {
+	Code    string `json:"code"`
+	Message string `json:"message"`
+}
