@@ -1,0 +1,141 @@
+package config
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/chartutil"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+const maxReleases = 5000
+
+// Check reports what is wrong with a file that was not made by Parse. Its error is Problems.
+func (f *File) Check() error { return f.problems().Err() }
+
+func (r *Release) id() string { return cmp.Or(r.ID, r.Name) }
+
+func (f *File) problems() Problems {
+	var p Problems
+	count := 0
+	for _, group := range f.Groups {
+		count += len(group.Releases)
+	}
+	if count > maxReleases {
+		p.Add(f.At, "%d releases are more than the limit of %d; split the file", count, maxReleases)
+		return p
+	}
+	if f.APIVersion != "" && f.APIVersion != APIVersion {
+		p.Add(f.At, "apiVersion %q is not known; this version reads %s", f.APIVersion, APIVersion)
+	}
+	if len(validation.IsValidLabelValue(f.Name)) > 0 || f.Name == "null" {
+		p.Add(f.At, "name %q cannot be a label; use up to 63 letters, digits, '-', '_' and '.'", f.Name)
+	}
+	if f.Groups == nil {
+		p.Add(f.At, "the file has no groups; add groups, each with a name and releases")
+	}
+	for name, repository := range f.Repositories {
+		if !IsURL(repository.URL) {
+			p.Add(repository.At, "repository %q needs a url, such as https://charts.example.com", name)
+		}
+	}
+	f.Defaults.check(&p, f.At)
+	groups := map[string]Position{}
+	for _, group := range f.Groups {
+		if first, repeated := groups[group.Name]; group.Name == "" {
+			p.Add(group.At, "this group needs a name")
+		} else if repeated {
+			p.Add(group.At, "the group %q is already at %s; rename one", group.Name, first)
+		}
+		groups[group.Name] = group.At
+		group.Defaults.check(&p, group.At)
+		for _, release := range group.Releases {
+			release.check(&p)
+		}
+	}
+	f.checkOrder(&p)
+	return p
+}
+
+func (r *Release) check(p *Problems) {
+	switch {
+	case r.Name == "":
+		p.Add(r.At, "this release needs a name")
+	case chartutil.ValidateReleaseName(r.Name) != nil:
+		p.Add(r.At, "%q cannot name a release; use up to 53 lower-case letters, digits, '-' and '.'", r.Name)
+	}
+	if r.Chart == "" {
+		p.Add(r.At, "release %q needs a chart; to override a release of an earlier file, use its group's name and its id", r.id())
+	}
+	r.Settings.check(p, r.At)
+}
+
+func (s *Settings) check(p *Problems, at Position) {
+	if s.Namespace != "" && len(validation.IsDNS1123Label(s.Namespace)) > 0 {
+		p.Add(at, "%q cannot name a namespace; use up to 63 lower-case letters, digits and '-'", s.Namespace)
+	}
+	if s.Timeout.Or(1) == 0 || s.Test.Timeout.Or(1) == 0 {
+		p.Add(at, "a timeout of 0 leaves no time; give one such as 5m")
+	}
+	if s.PostRenderer != nil && s.PostRenderer.Command == "" {
+		p.Add(at, "postRenderer needs a command")
+	}
+	checkSubcharts(p, at, s.Subcharts)
+	for _, resource := range s.Wait.Resources {
+		resource.check(p)
+	}
+	for _, rule := range s.Ignore {
+		rule.check(p)
+	}
+	for _, action := range slices.Concat(s.PreUpgrade, s.PostUpgrade) {
+		action.check(p)
+	}
+}
+
+func checkSubcharts(p *Problems, at Position, subcharts []Subchart) {
+	for _, subchart := range subcharts {
+		if subchart.Chart == "" {
+			p.Add(at, "an entry of subcharts needs a chart")
+		}
+		checkSubcharts(p, at, subchart.Subcharts)
+	}
+}
+
+func (s *Selector) check(p *Problems) {
+	if s.Kind == "" {
+		p.Add(s.At, "this selector needs a kind, such as Job")
+	}
+	if _, err := labels.ValidatedSelectorFromSet(s.Labels); err != nil {
+		p.Add(s.At, "labels: %v", err)
+	}
+}
+
+func (r *IgnoreRule) check(p *Problems) {
+	sections := []string{"values", "defaults", "templates", "files", "objects", "live"}
+	if r.Section != "" && !slices.Contains(sections, r.Section) {
+		p.Add(r.At, "section cannot be %q%s", r.Section, suggest(r.Section, sections))
+	}
+	if r.Path == "" && r.Subject == "" {
+		p.Add(r.At, "this ignore rule needs a path or a subject")
+	}
+	if r.Hide != On && r.Count != Off {
+		p.Add(r.At, "this ignore rule does nothing; add hide: true, count: false or both")
+	}
+}
+
+func (a *Action) check(p *Problems) {
+	if (a.Delete == nil) == (a.Restart == nil) {
+		p.Add(a.At, "an action needs either delete or restart")
+		return
+	}
+	selector := cmp.Or(a.Delete, a.Restart)
+	selector.check(p)
+	if selector.Name == "" && len(selector.Labels) == 0 {
+		p.Add(selector.At, "an empty selector would match every %s in the namespace; give labels or a name", selector.Kind)
+	}
+	if a.Restart != nil && !slices.Contains([]string{"deployment", "statefulset", "daemonset"}, strings.ToLower(selector.Kind)) {
+		p.Add(selector.At, "restart takes a Deployment, StatefulSet or DaemonSet, not %q", selector.Kind)
+	}
+}

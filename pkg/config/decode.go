@@ -1,0 +1,237 @@
+package config
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/helm-sequence/helm-sequence/pkg/internal/yamlfile"
+)
+
+// decoder fills the file's types from YAML nodes. Unlike the YAML library's, it reports every
+// fault with its file, and resolves each path against the file that names it.
+type decoder struct {
+	origins      map[*yaml.Node]*Source
+	repositories *yaml.Node
+	problems     Problems
+}
+
+func (d *decoder) file(root *yaml.Node) *File {
+	file := &File{}
+	d.repositories = yamlfile.Field(root, "repositories")
+	d.decode(root, reflect.ValueOf(file).Elem(), "the file")
+	return file
+}
+
+func (d *decoder) position(node *yaml.Node) Position {
+	return Position{d.origins[node].Name, node.Line}
+}
+
+func (d *decoder) fail(node *yaml.Node, format string, args ...any) {
+	d.problems.Add(d.position(node), format, args...)
+}
+
+var kindNames = map[yaml.Kind]string{yaml.ScalarNode: "a single value", yaml.MappingNode: "a map", yaml.SequenceNode: "a list"}
+
+func (d *decoder) expect(node *yaml.Node, kind yaml.Kind, key string) bool {
+	if node.Kind != kind {
+		d.fail(node, "%s must be %s, not %s", key, kindNames[kind], kindNames[node.Kind])
+	}
+	return node.Kind == kind
+}
+
+func (d *decoder) decode(node *yaml.Node, into reflect.Value, key string) {
+	if yamlfile.IsNull(node) {
+		return
+	}
+	if values, ok := into.Addr().Interface().(*Values); ok {
+		d.values(node, values)
+		return
+	}
+	switch into.Kind() {
+	case reflect.Pointer:
+		into.Set(reflect.New(into.Type().Elem()))
+		d.decode(node, into.Elem(), key)
+	case reflect.Struct:
+		d.fields(node, into, key)
+	case reflect.Slice:
+		d.list(node, into, key)
+	case reflect.Map:
+		d.table(node, into, key)
+	default:
+		if d.expect(node, yaml.ScalarNode, key) {
+			d.scalar(node, into, key)
+		}
+	}
+}
+
+func (d *decoder) list(node *yaml.Node, into reflect.Value, key string) {
+	if node.Kind != yaml.SequenceNode {
+		d.fail(node, `%s must be a list; start each entry with "- ", or put them in [ ]`, key)
+		return
+	}
+	into.Set(reflect.MakeSlice(into.Type(), 0, len(node.Content)))
+	for _, child := range node.Content {
+		entry, faults := reflect.New(into.Type().Elem()).Elem(), len(d.problems)
+		d.decode(child, entry, "an entry of "+key)
+		if len(d.problems) == faults && !yamlfile.IsNull(child) || !entry.IsZero() {
+			into.Set(reflect.Append(into, entry))
+		}
+	}
+}
+
+func (d *decoder) table(node *yaml.Node, into reflect.Value, key string) {
+	if !d.expect(node, yaml.MappingNode, key) {
+		return
+	}
+	into.Set(reflect.MakeMap(into.Type()))
+	for i := 0; i < len(node.Content); i += 2 {
+		if name, value := node.Content[i].Value, node.Content[i+1]; !yamlfile.IsNull(value) {
+			entry := reflect.New(into.Type().Elem()).Elem()
+			d.decode(value, entry, key+"."+name)
+			into.SetMapIndex(reflect.ValueOf(name), entry)
+		}
+	}
+}
+
+func (d *decoder) fields(node *yaml.Node, into reflect.Value, key string) {
+	layout := layoutOf(into.Type())
+	if layout.short != nil && node.Kind == yaml.ScalarNode {
+		d.decode(node, into.FieldByIndex(layout.short), key)
+		return
+	}
+	if !d.expect(node, yaml.MappingNode, key) {
+		return
+	}
+	if at := into.FieldByName("At"); at.IsValid() {
+		at.Set(reflect.ValueOf(d.position(node)))
+	}
+	if layout.short != nil {
+		if enabled, ok := into.FieldByIndex(layout.short).Addr().Interface().(*Switch); ok {
+			*enabled = On
+		}
+	}
+	for i := 0; i < len(node.Content); i += 2 {
+		name := node.Content[i]
+		if index, known := layout.fields[name.Value]; known {
+			d.decode(node.Content[i+1], into.FieldByIndex(index), name.Value)
+		} else if !strings.HasPrefix(name.Value, "x-") {
+			d.fail(name, "unknown key %q in %s%s", name.Value, key, suggest(name.Value, slices.Sorted(maps.Keys(layout.fields))))
+		}
+	}
+}
+
+// layout lists a struct's YAML keys, and the field that a lone scalar sets.
+type layout struct {
+	fields map[string][]int
+	short  []int
+}
+
+var layouts sync.Map
+
+func layoutOf(t reflect.Type) layout {
+	if known, ok := layouts.Load(t); ok {
+		return known.(layout)
+	}
+	found := layout{fields: map[string][]int{}}
+	for _, field := range reflect.VisibleFields(t) {
+		if name := yamlKey(field); name != "" && name != "-" {
+			found.fields[name] = field.Index
+		}
+		if field.Tag.Get("short") != "" {
+			found.short = field.Index
+		}
+	}
+	layouts.Store(t, found)
+	return found
+}
+
+func yamlKey(field reflect.StructField) string {
+	name, _, _ := strings.Cut(field.Tag.Get("yaml"), ",")
+	return name
+}
+
+func (d *decoder) values(node *yaml.Node, into *Values) {
+	switch node.Kind {
+	case yaml.ScalarNode:
+		into.Source = node.Value
+		if !IsURL(node.Value) {
+			into.Source = d.absolute(node)
+		}
+	case yaml.MappingNode:
+		var err error
+		if into.Inline, err = yamlfile.NodeValues(node); err != nil {
+			d.fail(node, "%v", err)
+		}
+	default:
+		d.fail(node, "an entry of values must be a file, a URL or a map, not a list")
+	}
+}
+
+var booleans = map[string]string{"yes": "true", "on": "true", "no": "false", "off": "false"}
+
+func (d *decoder) scalar(node *yaml.Node, into reflect.Value, key string) {
+	text := node.Value
+	switch target := into.Addr().Interface().(type) {
+	case *Duration:
+		if err := target.Set(text); err != nil {
+			d.fail(node, "%s: %v", key, err)
+		}
+		return
+	case *int:
+		var err error
+		if *target, err = strconv.Atoi(text); err != nil || *target < 0 {
+			d.fail(node, "%s must be a whole number, 0 or more, not %q", key, text)
+		}
+		return
+	case choice:
+		if text = strings.ToLower(text); booleans[text] != "" {
+			text = booleans[text]
+		}
+		if !slices.Contains(target.choices(), text) {
+			d.fail(node, "%s cannot be %q%s", key, node.Value, suggest(text, target.choices()))
+		}
+	case *Threshold:
+		if text = strings.ReplaceAll(text, " %", "%"); !thresholdForm.MatchString(text) {
+			d.fail(node, "%s must be a count such as 2 or a percentage such as 80%%, not %q", key, text)
+		}
+	case *Path:
+		text = d.absolute(node)
+	case *Command:
+		if strings.Contains(text, "/") {
+			text = d.absolute(node)
+		}
+	case *ChartRef:
+		if d.isLocalChart(node) {
+			text = d.absolute(node)
+		}
+	}
+	into.SetString(text)
+}
+
+func (d *decoder) absolute(node *yaml.Node) string {
+	if filepath.IsAbs(node.Value) {
+		return node.Value
+	}
+	return filepath.Join(d.origins[node].Dir, node.Value)
+}
+
+// isLocalChart tells charts/web from acme/web: the file's repositories win, then the disk, then Helm's.
+func (d *decoder) isLocalChart(node *yaml.Node) bool {
+	if node.Value == "" || IsURL(node.Value) {
+		return false
+	}
+	repository, name, _ := strings.Cut(node.Value, "/")
+	if name != "" && yamlfile.Field(d.repositories, repository) != nil {
+		return false
+	}
+	_, err := os.Stat(d.absolute(node))
+	return err == nil || name == "" || repository == "" || strings.HasPrefix(repository, ".") || strings.HasSuffix(name, ".tgz")
+}

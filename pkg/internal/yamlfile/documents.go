@@ -1,0 +1,178 @@
+package yamlfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+const (
+	maxDepth        = 100
+	maxAliasedNodes = 500_000
+	maxAliasedBytes = 4 * MaxBytes
+)
+
+// Error is a fault in a file's YAML. Line is 0 where the parser gives none.
+type Error struct {
+	Line    int
+	Message string
+}
+
+func (e *Error) Error() string {
+	if e.Line == 0 {
+		return e.Message
+	}
+	return fmt.Sprintf("line %d: %s", e.Line, e.Message)
+}
+
+// Documents parses a stream and returns the root of each document that is not empty.
+// Aliases and merge keys are resolved, so one node may stand in several places.
+func Documents(text []byte) ([]*yaml.Node, error) {
+	var roots []*yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	resolver := aliasResolver{anchored: map[*yaml.Node]extent{}}
+	for {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return roots, nil
+		} else if err != nil {
+			return nil, syntaxError(err, text)
+		}
+		if _, err := resolver.resolve(&document, 0); err != nil {
+			return nil, err
+		}
+		if root := document.Content[0]; !IsNull(root) {
+			roots = append(roots, root)
+		}
+	}
+}
+
+// IsNull reports whether a node is YAML's null.
+func IsNull(node *yaml.Node) bool { return node.Tag == "!!null" }
+
+// Field returns the value of a mapping's key, or nil. Of duplicates, the last wins.
+func Field(mapping *yaml.Node, key string) *yaml.Node {
+	if mapping == nil || mapping.Kind != yaml.MappingNode {
+		return nil
+	}
+	for i := len(mapping.Content) - 2; i >= 0; i -= 2 {
+		if mapping.Content[i].Value == key {
+			return mapping.Content[i+1]
+		}
+	}
+	return nil
+}
+
+var (
+	parserMessage = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
+	tabIndent     = regexp.MustCompile(`(?m)^ *\t[ \t]*[^\s#]`)
+)
+
+func syntaxError(err error, text []byte) error {
+	parts := parserMessage.FindStringSubmatch(err.Error())
+	if parts == nil {
+		return &Error{Message: "invalid YAML: " + err.Error()}
+	}
+	line, _ := strconv.Atoi(parts[1])
+	message := "invalid YAML: " + parts[2]
+	switch tab := tabIndent.FindIndex(text); {
+	case strings.Contains(message, "UTF-8") || bytes.IndexByte(text, 0) >= 0:
+		message += "; save the file as UTF-8"
+	case tab != nil:
+		message += fmt.Sprintf("; line %d is indented with a tab, and YAML needs spaces", 1+bytes.Count(text[:tab[0]], []byte("\n")))
+	}
+	return &Error{Line: line, Message: message}
+}
+
+// extent is the size of a node with its aliases expanded.
+type extent struct{ nodes, bytes, depth int }
+
+type aliasResolver struct {
+	anchored map[*yaml.Node]extent
+	aliased  extent
+}
+
+func (r *aliasResolver) resolve(node *yaml.Node, depth int) (extent, error) {
+	tooDeep := &Error{node.Line, fmt.Sprintf("nested deeper than the limit of %d levels", maxDepth)}
+	if depth > maxDepth {
+		return extent{}, tooDeep
+	}
+	total := extent{nodes: 1, bytes: len(node.Value)}
+	for i, child := range node.Content {
+		var size extent
+		var err error
+		if child.Kind == yaml.AliasNode {
+			node.Content[i] = child.Alias
+			size, err = r.follow(child)
+		} else {
+			size, err = r.resolve(child, depth+1)
+		}
+		if err != nil {
+			return total, err
+		}
+		total = extent{total.nodes + size.nodes, total.bytes + size.bytes, max(total.depth, size.depth+1)}
+	}
+	if depth+total.depth > maxDepth {
+		return total, tooDeep
+	}
+	if node.Anchor != "" {
+		r.anchored[node] = total
+	}
+	if node.Kind == yaml.MappingNode {
+		return total, applyMergeKeys(node)
+	}
+	return total, nil
+}
+
+func (r *aliasResolver) follow(alias *yaml.Node) (extent, error) {
+	size, complete := r.anchored[alias.Alias]
+	if !complete {
+		return size, &Error{alias.Line, fmt.Sprintf("the anchor %q contains itself", alias.Value)}
+	}
+	r.aliased.nodes += size.nodes
+	r.aliased.bytes += size.bytes
+	if r.aliased.nodes > maxAliasedNodes || r.aliased.bytes > maxAliasedBytes {
+		return size, &Error{alias.Line, fmt.Sprintf("aliases expand past the limit of %d nodes or %d MiB", maxAliasedNodes, maxAliasedBytes>>20)}
+	}
+	return size, nil
+}
+
+func applyMergeKeys(mapping *yaml.Node) error {
+	var own, sources []*yaml.Node
+	for i := 0; i < len(mapping.Content); i += 2 {
+		switch key, value := mapping.Content[i], mapping.Content[i+1]; {
+		case key.Tag != "!!merge":
+			own = append(own, key, value)
+		case value.Kind == yaml.SequenceNode:
+			sources = append(sources, value.Content...)
+		default:
+			sources = append(sources, value)
+		}
+	}
+	mapping.Content = own
+	if len(sources) == 0 {
+		return nil
+	}
+	present := map[string]bool{}
+	for i := 0; i < len(own); i += 2 {
+		present[own[i].Value] = true
+	}
+	for _, source := range sources {
+		if source.Kind != yaml.MappingNode {
+			return &Error{source.Line, "<< merges a map or a list of maps"}
+		}
+		for i := 0; i < len(source.Content); i += 2 {
+			if key := source.Content[i]; !present[key.Value] {
+				present[key.Value] = true
+				mapping.Content = append(mapping.Content, key, source.Content[i+1])
+			}
+		}
+	}
+	return nil
+}
