@@ -1,0 +1,130 @@
+// Package charts holds charts in memory as trees of files, and digests them by content.
+// Nothing here writes to a chart's folder, so a Chart is also the private copy that
+// dependencies are built in.
+package charts
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"helm.sh/helm/v3/pkg/chart"
+	helmyaml "sigs.k8s.io/yaml"
+)
+
+// File is one of a chart's own files.
+type File struct {
+	Name string
+	Data []byte
+}
+
+// Chart is immutable, and safe to share between releases.
+type Chart struct {
+	Metadata  *chart.Metadata
+	Files     []File   // sorted, and without charts/
+	Subcharts []*Chart // sorted
+	// Digest covers every byte of the chart and its subcharts.
+	Digest string
+
+	own *ownFiles
+}
+
+// ownFiles is what is derived from a chart's own files, whatever its subcharts are.
+type ownFiles struct {
+	digest string
+	parse  sync.Once
+	parsed *parsedFiles
+	err    error
+}
+
+// sharedFiles lets the many copies of a library chart be parsed once.
+var sharedFiles sync.Map
+
+func newChart(files []File, subcharts []*Chart) (*Chart, error) {
+	slices.SortFunc(files, func(a, b File) int { return cmp.Compare(a.Name, b.Name) })
+	c := &Chart{Files: files, Metadata: &chart.Metadata{}}
+	if c.file("Chart.yaml") == nil {
+		return nil, errors.New("it has no Chart.yaml, so it is not a chart")
+	}
+	for _, name := range []string{"Chart.yaml", "requirements.yaml"} {
+		if err := helmyaml.Unmarshal(c.file(name), c.Metadata); err != nil {
+			return nil, fmt.Errorf("%s: invalid YAML: %w", name, err)
+		}
+	}
+	c.Metadata.APIVersion = cmp.Or(c.Metadata.APIVersion, chart.APIVersionV1)
+	if err := c.Metadata.Validate(); err != nil {
+		return nil, fmt.Errorf("Chart.yaml: %w", err)
+	}
+	var parts [][]byte
+	for _, file := range files {
+		parts = append(parts, []byte(file.Name), file.Data)
+	}
+	digest := Digest(parts...)
+	own, _ := sharedFiles.LoadOrStore(digest, &ownFiles{digest: digest})
+	c.own = own.(*ownFiles)
+	return c.WithSubcharts(subcharts), nil
+}
+
+// WithSubcharts returns the same chart with other subcharts.
+func (c *Chart) WithSubcharts(subcharts []*Chart) *Chart {
+	changed := *c
+	changed.Subcharts = slices.SortedFunc(slices.Values(subcharts), func(a, b *Chart) int {
+		return cmp.Or(cmp.Compare(a.Metadata.Name, b.Metadata.Name), cmp.Compare(a.Metadata.Version, b.Metadata.Version), cmp.Compare(a.Digest, b.Digest))
+	})
+	parts := [][]byte{[]byte(c.own.digest)}
+	for _, subchart := range changed.Subcharts {
+		parts = append(parts, []byte(subchart.Digest))
+	}
+	changed.Digest = Digest(parts...)
+	return &changed
+}
+
+func (c *Chart) file(name string) []byte {
+	if i, found := slices.BinarySearchFunc(c.Files, name, func(f File, name string) int { return strings.Compare(f.Name, name) }); found {
+		return append([]byte{}, c.Files[i].Data...)
+	}
+	return nil
+}
+
+// Locked returns the dependencies that the chart's own lock file pins.
+func (c *Chart) Locked() ([]*chart.Dependency, error) {
+	var lock chart.Lock
+	for _, name := range []string{"requirements.lock", "Chart.lock"} {
+		if err := helmyaml.Unmarshal(c.file(name), &lock); err != nil {
+			return nil, fmt.Errorf("%s: invalid YAML: %w", name, err)
+		}
+	}
+	return lock.Dependencies, nil
+}
+
+// Walk visits the chart and then each subchart, transitively. A subchart's path ends in a slash
+// and is made of chart names, so that it outlasts a change of version or packaging.
+func (c *Chart) Walk(visit func(path string, c *Chart)) { c.walk("", visit) }
+
+func (c *Chart) walk(path string, visit func(string, *Chart)) {
+	visit(path, c)
+	namesakes := map[string]int{}
+	for _, subchart := range c.Subcharts {
+		name := subchart.Metadata.Name
+		if namesakes[name]++; namesakes[name] > 1 {
+			name = fmt.Sprintf("%s~%d", name, namesakes[name])
+		}
+		subchart.walk(path+"charts/"+name+"/", visit)
+	}
+}
+
+// Digest returns the SHA-256 of the parts, each preceded by its length, in hex.
+func Digest(parts ...[]byte) string {
+	hash := sha256.New()
+	for _, part := range parts {
+		hash.Write(binary.BigEndian.AppendUint64(nil, uint64(len(part))))
+		hash.Write(part)
+	}
+	return hex.EncodeToString(hash.Sum(nil))
+}

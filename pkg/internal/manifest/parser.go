@@ -1,0 +1,59 @@
+package manifest
+
+import (
+	"slices"
+
+	"github.com/helm-sequence/helm-sequence/pkg/diff"
+)
+
+// Parser prepares documents for comparison. Renders of one release mostly repeat each other,
+// so it parses each distinct text once.
+type Parser struct {
+	Namespace string
+	parsed    map[Document][]diff.Object
+}
+
+// Objects returns the objects of all the documents, in order.
+func (p *Parser) Objects(documents ...Document) ([]diff.Object, error) {
+	if p.parsed == nil {
+		p.parsed = map[Document][]diff.Object{}
+	}
+	var all []diff.Object
+	for _, document := range documents {
+		objects, known := p.parsed[document]
+		if !known {
+			parsed, err := document.Parse()
+			if err != nil {
+				return nil, err
+			}
+			for _, object := range parsed {
+				objects = append(objects, diff.NewObject(object.Object, p.Namespace, document.Hook))
+			}
+			p.parsed[document] = objects
+		}
+		all = append(all, objects...)
+	}
+	return all, nil
+}
+
+// Differing returns each list's objects, without the documents that all the lists have to the letter.
+func (p *Parser) Differing(lists ...[]Document) ([][]diff.Object, error) {
+	tallies := make([]map[Document]int, len(lists))
+	for i, list := range lists {
+		tallies[i] = map[Document]int{}
+		for _, document := range list {
+			tallies[i][document]++
+		}
+	}
+	sets := make([][]diff.Object, len(lists))
+	for i, list := range lists {
+		var err error
+		sets[i], err = p.Objects(slices.DeleteFunc(slices.Clone(list), func(document Document) bool {
+			return !slices.ContainsFunc(tallies, func(tally map[Document]int) bool { return tally[document] != tallies[i][document] })
+		})...)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return sets, nil
+}

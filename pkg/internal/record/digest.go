@@ -1,0 +1,99 @@
+package record
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/helm-sequence/helm-sequence/pkg/internal/charts"
+	"github.com/helm-sequence/helm-sequence/pkg/internal/render"
+)
+
+// shortDigest is enough hex digits to name a changed file. No decision rests on it.
+const shortDigest = 12
+
+// IsInput is false for the files that describe a chart or hold its defaults, which are compared as data.
+func IsInput(name string) bool {
+	described := []string{"Chart.yaml", "Chart.lock", "requirements.yaml", "requirements.lock", "values.yaml"}
+	return !slices.Contains(described, name) && (path.Dir(name) != "charts" || path.Ext(name) != ".prov")
+}
+
+// Describe digests a chart and each of its subcharts, by path. The root's path is empty.
+func Describe(root *charts.Chart, helm4 bool) (map[string]Chart, error) {
+	described := map[string]Chart{}
+	var failure error
+	root.Walk(func(path string, c *charts.Chart) {
+		loaded, err := c.WithSubcharts(nil).Helm(helm4)
+		if err != nil {
+			failure = cmp.Or(failure, fmt.Errorf("%s%w", path, err))
+			return
+		}
+		entry := Chart{Version: c.Metadata.Version, AppVersion: c.Metadata.AppVersion, Metadata: digestJSON(c.Metadata), Defaults: Defaults(loaded.Values)}
+		if path != "" {
+			entry.Files = map[string]string{}
+			var parts [][]byte
+			for _, file := range c.Files {
+				if IsInput(file.Name) {
+					digest := charts.Digest(file.Data)
+					entry.Files[file.Name], parts = digest[:shortDigest], append(parts, []byte(file.Name), []byte(digest))
+				}
+			}
+			entry.Content = charts.Digest(parts...)
+		}
+		described[path] = entry
+	})
+	return described, failure
+}
+
+// Defaults digests default values as data.
+func Defaults(values map[string]any) string {
+	if values == nil {
+		values = map[string]any{}
+	}
+	return digestJSON(values)
+}
+
+func digestJSON(value any) string {
+	text, _ := json.Marshal(value)
+	return charts.Digest(text)
+}
+
+// Integers digests the places in values that hold a Go integer, as --set gives, and not a float,
+// as a file does. Helm stores both alike, but renders them differently.
+func Integers(values map[string]any) string {
+	var places [][]byte
+	var walk func(path string, value any)
+	walk = func(path string, value any) {
+		switch v := value.(type) {
+		case map[string]any:
+			for _, key := range slices.Sorted(maps.Keys(v)) {
+				walk(fmt.Sprintf("%s%q", path, key), v[key])
+			}
+		case []any:
+			for i, item := range v {
+				walk(fmt.Sprintf("%s[%d]", path, i), item)
+			}
+		case int, int64:
+			places = append(places, []byte(path))
+		}
+	}
+	if walk("", values); len(places) == 0 {
+		return ""
+	}
+	return charts.Digest(places...)
+}
+
+// Observe fills in what the templates asked of the cluster.
+func (r *Record) Observe(world *render.World) {
+	r.KubeVersion, r.APIs, r.AllAPIs, r.Lookups = world.KubeVersion(), maps.Clone(world.Asked), "", nil
+	if world.AllAPIs {
+		r.AllAPIs = world.APIDigest()
+	}
+	for query, answer := range world.Found {
+		r.Lookups = append(r.Lookups, Lookup{query, answer.State})
+	}
+	slices.SortFunc(r.Lookups, func(a, b Lookup) int { return cmp.Compare(fmt.Sprint(a.Query), fmt.Sprint(b.Query)) })
+}

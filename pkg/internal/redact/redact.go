@@ -1,0 +1,204 @@
+// Package redact hides secrets by value, wherever they turn up.
+package redact
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"maps"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/helm-sequence/helm-sequence/pkg/diff"
+	"github.com/helm-sequence/helm-sequence/pkg/internal/manifest"
+)
+
+const (
+	mask      = "(hidden)"
+	minLength = 6
+)
+
+var (
+	commonWords = strings.Fields(`administrator anonymous cluster database default disabled enabled example external
+		internal kubernetes localhost mariadb mongodb opaque password postgres postgresql production public rabbitmq
+		secret server service staging standalone username 0.0.0.0 127.0.0.1 cluster.local`)
+	secretKey      = regexp.MustCompile(`(?i)(password|passwd|passphrase|token|(secret|api|private)[_-]?key)["\]]*$`)
+	referenceKey   = regexp.MustCompile(`(?i)existing|secretKeys|secretKeyRef|automount`)
+	urlCredentials = regexp.MustCompile(`([a-zA-Z][a-zA-Z0-9+.-]*://[^/\s:@]*:)[^/\s]+@`)
+	assignment     = regexp.MustCompile(`(?im)(?:password|passwd|secret|token|key)\w*["']?\s*[:=]\s*["']?([^\s"',;]+)`)
+)
+
+// Redactor collects the secrets of a whole run, since one release's can turn up in another.
+// It does the work of reading them only when there is something to hide them in. A nil one hides nothing.
+type Redactor struct {
+	mutex     sync.Mutex
+	documents []manifest.Document
+	values    []map[string]any
+	data      map[string]bool // the values of Secrets, whole
+	secrets   map[string]bool
+	public    map[string]bool
+	replacer  *strings.Replacer
+}
+
+// New returns a Redactor that knows no secrets yet.
+func New() *Redactor {
+	return &Redactor{data: map[string]bool{}, secrets: map[string]bool{}, public: map[string]bool{}}
+}
+
+func (r *Redactor) learn(add func()) {
+	if r != nil {
+		r.mutex.Lock()
+		defer r.mutex.Unlock()
+		add()
+	}
+}
+
+func isSecret(kind schema.GroupVersionKind) bool { return kind.Group == "" && kind.Kind == "Secret" }
+
+// AddDocuments learns the data of the Secrets among documents.
+func (r *Redactor) AddDocuments(documents []manifest.Document) {
+	r.learn(func() {
+		for _, document := range documents {
+			if document.MayBe(isSecret) {
+				r.documents = append(r.documents, manifest.Document{Text: strings.Clone(document.Text)})
+			}
+		}
+	})
+}
+
+// AddObject learns an object's data, if it is a Secret.
+func (r *Redactor) AddObject(object diff.Object) { r.learn(func() { r.addObject(object) }) }
+
+// AddValues learns the values whose keys name a secret, or that went into a Secret as a part of a longer text.
+func (r *Redactor) AddValues(values map[string]any) {
+	r.learn(func() { r.values = append(r.values, values) })
+}
+
+// Add learns a credential.
+func (r *Redactor) Add(secret string) { r.learn(func() { r.add(secret) }) }
+
+// AddPublic exempts names that every report prints, such as a release's.
+func (r *Redactor) AddPublic(names ...string) {
+	r.learn(func() {
+		for _, name := range names {
+			r.public[name] = true
+		}
+	})
+}
+
+func (r *Redactor) addObject(object diff.Object) {
+	data, _ := object.Content["data"].(map[string]any)
+	for _, value := range data {
+		text, _ := value.(string)
+		if !object.IsSecret() || r.data[text] {
+			continue
+		}
+		r.data[text] = true
+		r.add(text)
+		for line := range strings.Lines(text) {
+			if strings.ContainsFunc(line, unicode.IsLetter) && len(line) > 2*minLength {
+				r.add(line)
+			}
+			for _, match := range assignment.FindAllStringSubmatch(line, -1) {
+				r.add(match[1])
+			}
+		}
+	}
+}
+
+func (r *Redactor) maskable(text string) bool {
+	return len(text) >= minLength && !r.public[text] && !slices.Contains(commonWords, strings.ToLower(text))
+}
+
+func (r *Redactor) add(secret string) {
+	trimmed := strings.TrimSpace(secret)
+	if !r.maskable(trimmed) || r.secrets[trimmed] {
+		return
+	}
+	r.secrets[trimmed], r.replacer = true, nil
+	if len(trimmed) < 4096 { // longer texts are found by their lines
+		quoted, _ := json.Marshal(trimmed)
+		encode := base64.StdEncoding.EncodeToString
+		for _, form := range []string{encode([]byte(secret)), encode([]byte(trimmed)), url.QueryEscape(trimmed), string(quoted[1 : len(quoted)-1])} {
+			r.secrets[form] = true
+		}
+	}
+}
+
+func namesSecret(path string) bool {
+	return secretKey.MatchString(path) && !referenceKey.MatchString(path)
+}
+
+// inData reports whether text went into some Secret, whole or as a part.
+func (r *Redactor) inData(text string) bool {
+	for data := range r.data {
+		if strings.Contains(data, text) {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *Redactor) addValue(path string, value any) {
+	switch v := value.(type) {
+	case map[string]any:
+		for key, item := range v {
+			r.addValue(path+"."+key, item)
+		}
+	case []any:
+		for _, item := range v {
+			r.addValue(path, item)
+		}
+	case string:
+		looksGenerated := len(v) >= 8 && strings.ContainsFunc(v, unicode.IsDigit) && strings.ContainsFunc(v, unicode.IsLetter)
+		if namesSecret(path) || looksGenerated && r.inData(v) {
+			r.add(v)
+		}
+	}
+}
+
+// catchUp reads what was added since it last ran. The caller holds the mutex.
+func (r *Redactor) catchUp() {
+	for _, document := range r.documents {
+		objects, _ := document.Parse()
+		for _, object := range objects {
+			r.addObject(diff.NewObject(object.Object, "", false))
+		}
+	}
+	for _, values := range r.values {
+		r.addValue("", values)
+	}
+	if r.documents, r.values = nil, nil; r.replacer != nil {
+		return
+	}
+	// Longest first, so that no secret is left half hidden by one that it starts with.
+	var pairs []string
+	for _, secret := range slices.SortedFunc(maps.Keys(r.secrets), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
+		pairs = append(pairs, secret, mask)
+	}
+	r.replacer = strings.NewReplacer(pairs...)
+}
+
+// Text hides every known secret in text, and the password of any URL.
+func (r *Redactor) Text(text string) string {
+	if r == nil || text == "" {
+		return text
+	}
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.catchUp()
+	return r.text(text)
+}
+
+func (r *Redactor) text(text string) string {
+	if text = r.replacer.Replace(text); strings.Contains(text, "://") {
+		return urlCredentials.ReplaceAllString(text, "${1}"+mask+"@")
+	}
+	return text
+}

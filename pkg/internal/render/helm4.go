@@ -1,0 +1,44 @@
+package render
+
+import (
+	"slices"
+
+	"helm.sh/helm/v3/pkg/chart"
+
+	"github.com/helm-sequence/helm-sequence/pkg/internal/yamlfile"
+)
+
+// helm4Functions maps functions that only Helm 4 has to ones that give the same on any values.
+var helm4Functions = map[string]string{"mustToYaml": "toYaml", "mustToToml": "toToml"}
+
+// dropNullDefaults makes Helm 3's merge of values come out as Helm 4's does. given is what lies
+// over the chart's defaults: a null that it meets there keeps its meaning of "delete".
+func dropNullDefaults(c *chart.Chart, given map[string]any) {
+	defaults := withoutNulls(c.Values)
+	for key, value := range c.Values {
+		over, isGiven := given[key]
+		_, overIsMap := over.(map[string]any)
+		isSubchart := slices.ContainsFunc(c.Dependencies(), func(subchart *chart.Chart) bool { return subchart.Name() == key })
+		if value == nil && isGiven || isSubchart && overIsMap {
+			defaults[key] = value
+		}
+	}
+	c.Values = defaults
+	for _, subchart := range c.Dependencies() {
+		inherited, _ := defaults[subchart.Name()].(map[string]any)
+		over, _ := given[subchart.Name()].(map[string]any)
+		dropNullDefaults(subchart, yamlfile.Merge(map[string]any{"global": map[string]any{}}, inherited, over))
+	}
+}
+
+func withoutNulls(values map[string]any) map[string]any {
+	kept := make(map[string]any, len(values))
+	for key, value := range values {
+		if table, ok := value.(map[string]any); ok {
+			kept[key] = withoutNulls(table)
+		} else if value != nil {
+			kept[key] = value
+		}
+	}
+	return kept
+}

@@ -1,0 +1,58 @@
+package render
+
+import (
+	"context"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+)
+
+// lookups is the client behind the lookup function. The engine calls only the methods below.
+type lookups struct {
+	dynamic.NamespaceableResourceInterface
+	ctx    context.Context
+	world  *World
+	hidden map[Query]bool
+	probe  *probe
+	query  Query
+}
+
+var errAbsent = apierrors.NewNotFound(schema.GroupResource{}, "")
+
+func (l lookups) GetClientFor(apiVersion, kind string) (dynamic.NamespaceableResourceInterface, bool, error) {
+	l.query = Query{APIVersion: apiVersion, Kind: kind}
+	return l, true, nil
+}
+
+func (l lookups) Namespace(namespace string) dynamic.ResourceInterface {
+	l.query.Namespace = namespace
+	return l
+}
+
+func (l lookups) Get(_ context.Context, name string, _ metav1.GetOptions, _ ...string) (*unstructured.Unstructured, error) {
+	if l.query.APIVersion == probeAPIVersion {
+		return &unstructured.Unstructured{Object: map[string]any{"probe": l.probe}}, nil
+	}
+	l.query.Name = name
+	list, err := l.List(l.ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, err
+	}
+	return &list.Items[0], nil
+}
+
+func (l lookups) List(context.Context, metav1.ListOptions) (*unstructured.UnstructuredList, error) {
+	answer, err := l.world.Lookup(l.ctx, l.query)
+	if err != nil {
+		return nil, err
+	} else if answer.State == "" || l.hidden[l.query] {
+		return nil, errAbsent
+	}
+	list := &unstructured.UnstructuredList{Items: answer.Objects}
+	list.SetAPIVersion(l.query.APIVersion)
+	list.SetKind(l.query.Kind + "List")
+	return list.DeepCopy(), nil // templates can change what they are given
+}
