@@ -1,0 +1,158 @@
+// Package source gets charts and values from wherever a file says that they are, each once.
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"helm.sh/helm/v3/pkg/cli"
+	"helm.sh/helm/v3/pkg/downloader"
+
+	"github.com/helm-sequence/helm-sequence/pkg/config"
+	"github.com/helm-sequence/helm-sequence/pkg/internal/charts"
+	"github.com/helm-sequence/helm-sequence/pkg/internal/redact"
+)
+
+// Options say where a Fetcher may look.
+type Options struct {
+	Settings *cli.EnvSettings
+	Site     *config.Site
+	Lock     *Lock  // pins to honour, if any
+	Folder   string // written by Save, and looked in first
+	Offline  bool
+	// Flags is set for RELEASE CHART, where Helm's rules hold: its cached indexes, and no implicit dependency build.
+	Flags   *Flags
+	Secrets *redact.Redactor
+	Warn    func(string)
+}
+
+// Flags are helm upgrade's options for finding a chart.
+type Flags struct {
+	Chart            string            // the credentials below are for this chart alone
+	Repository       config.Repository // its URL is --repo
+	Password         string
+	Keyring          string // if set, the chart's provenance is verified against it
+	DependencyUpdate bool
+}
+
+// Fetcher is safe for concurrent use.
+type Fetcher struct {
+	Options
+	bundle *Lock // the folder's own
+
+	folders   memo[*charts.Chart] // as they are on disk
+	local     memo[*charts.Chart] // with their file:// dependencies
+	remote    memo[*fetched]
+	indexes   memo[index]
+	checkouts memo[checkout]
+	values    memo[[]map[string]any]
+	texts     memo[[]byte]
+	plugins   func() []plugin
+	helmRepos func() (map[string]repository, error)
+}
+
+// New returns a Fetcher. Close it to remove its checkouts.
+func New(options Options) (*Fetcher, error) {
+	f := &Fetcher{Options: options}
+	f.plugins = sync.OnceValue(func() []plugin { return findPlugins(options.Settings.PluginsDirectory) })
+	f.helmRepos = sync.OnceValues(f.readHelmRepositories)
+	if options.Folder == "" {
+		return f, nil
+	}
+	var err error
+	if f.bundle, err = ReadLock(options.Folder); err == nil && f.bundle == nil {
+		err = fmt.Errorf("%s was not written by fetch --charts: it has no %s", options.Folder, lockName)
+	}
+	return f, err
+}
+
+// Close removes what the Fetcher put in the temporary folder.
+func (f *Fetcher) Close() {
+	for _, c := range f.checkouts.all() {
+		_ = os.RemoveAll(c.dir)
+	}
+}
+
+// Chart returns a chart with its dependencies built and the given subcharts in place.
+func (f *Fetcher) Chart(ctx context.Context, wanted config.Subchart) (*charts.Chart, error) {
+	chart, err := f.build(ctx, wanted)
+	if err != nil {
+		return nil, fmt.Errorf("chart %s: %w", f.display(string(wanted.Chart)), err)
+	}
+	return chart, nil
+}
+
+func (f *Fetcher) build(ctx context.Context, wanted config.Subchart) (*charts.Chart, error) {
+	chart, err := f.find(ctx, string(wanted.Chart), wanted.Version)
+	if err != nil {
+		return nil, err
+	}
+	var subcharts []*charts.Chart
+	if wanted.OwnSubcharts != config.Off {
+		subcharts = chart.Subcharts
+	}
+	var failures error
+	injected := map[string]bool{}
+	for _, entry := range wanted.Subcharts {
+		subchart, err := f.Chart(ctx, entry)
+		if failures = errors.Join(failures, err); err == nil {
+			injected[subchart.Metadata.Name] = true
+			subcharts = append(without(subcharts, subchart.Metadata.Name), subchart)
+		}
+	}
+	if failures != nil {
+		return nil, failures
+	}
+	return f.withRemoteDependencies(ctx, chart.WithSubcharts(subcharts), injected, 0)
+}
+
+func without(subcharts []*charts.Chart, name string) []*charts.Chart {
+	return slices.DeleteFunc(slices.Clone(subcharts), func(c *charts.Chart) bool { return c.Metadata.Name == name })
+}
+
+func (f *Fetcher) find(ctx context.Context, ref, version string) (*charts.Chart, error) {
+	if filepath.IsAbs(ref) {
+		if _, err := os.Stat(ref); err == nil || f.bundle.find(f.display(ref), "") == nil {
+			return f.localChart(ref)
+		}
+		ref, version = f.display(ref), ""
+	}
+	found, err := f.fetch(ctx, ref, version, nil)
+	if err != nil {
+		return nil, err
+	}
+	return found.chart, nil
+}
+
+func (f *Fetcher) localChart(path string) (*charts.Chart, error) {
+	return f.local.get(path, func() (*charts.Chart, error) {
+		if f.Flags != nil && f.Flags.Keyring != "" {
+			if _, err := downloader.VerifyChart(path, f.Flags.Keyring); err != nil {
+				return nil, err
+			}
+		}
+		return f.withLocalDependencies(path, "", nil)
+	})
+}
+
+// display names a source for messages and for the lock: relative to the site, and with no credentials.
+func (f *Fetcher) display(source string) string {
+	if relative, err := filepath.Rel(f.Site.Dir, source); filepath.IsAbs(source) && err == nil {
+		return filepath.ToSlash(relative)
+	}
+	scheme, rest, _ := strings.Cut(source, "://")
+	authority, _, _ := strings.Cut(rest, "/")
+	if at := strings.LastIndex(authority, "@"); at >= 0 && strings.Contains(scheme, "http") {
+		for _, part := range strings.Split(authority[:at], ":") {
+			f.Secrets.Add(part)
+		}
+		return scheme + "://" + rest[at+1:]
+	}
+	return source
+}

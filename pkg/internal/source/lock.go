@@ -1,0 +1,144 @@
+package source
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/helm-sequence/helm-sequence/pkg/internal/yamlfile"
+)
+
+const (
+	lockName    = "sequence.lock"
+	lockVersion = "sequence-lock/v1"
+)
+
+// Lock is the content of sequence.lock.
+type Lock struct {
+	APIVersion string `yaml:"apiVersion"`
+	Charts     []Pin  `yaml:"charts"`
+}
+
+// Pin is what one source and version range resolved to.
+type Pin struct {
+	Source     string `yaml:"source"`
+	Constraint string `yaml:"constraint,omitempty"`
+	Repository string `yaml:"repository,omitempty"` // the URL behind a name that the file declares
+	Version    string `yaml:"version"`
+	Commit     string `yaml:"commit,omitempty"`
+	Digest     string `yaml:"digest"`
+}
+
+var notHex = regexp.MustCompile(`^sha256:|[^0-9a-f]`)
+
+// file names the pinned archive by its digest, in the cache and in a portable folder.
+func (p Pin) file() string { return notHex.ReplaceAllString(p.Digest, "") + ".tgz" }
+
+// ReadLock reads a folder's sequence.lock, and returns nil if it has none.
+func ReadLock(folder string) (*Lock, error) {
+	path := filepath.Join(folder, lockName)
+	text, err := yamlfile.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	lock := &Lock{}
+	if err == nil {
+		err = yaml.Unmarshal(text, lock)
+	}
+	if err == nil && lock.APIVersion != lockVersion {
+		err = fmt.Errorf("apiVersion %q is not known; this version reads %s", lock.APIVersion, lockVersion)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return lock, nil
+}
+
+func (l *Lock) find(source, constraint string) *Pin {
+	if l != nil {
+		if i := slices.IndexFunc(l.Charts, func(p Pin) bool { return p.Source == source && p.Constraint == constraint }); i >= 0 {
+			return &l.Charts[i]
+		}
+	}
+	return nil
+}
+
+// writeLock keeps the first of two pins for one source. It does not touch a file that is already right.
+func writeLock(folder string, pins []Pin) (changed bool, err error) {
+	order := func(a, b Pin) int {
+		return cmp.Or(cmp.Compare(a.Source, b.Source), cmp.Compare(a.Constraint, b.Constraint))
+	}
+	slices.SortStableFunc(pins, order)
+	text := bytes.NewBufferString("# Written by helm sequence fetch.\n")
+	encoder := yaml.NewEncoder(text)
+	encoder.SetIndent(2)
+	if err := encoder.Encode(Lock{lockVersion, slices.CompactFunc(pins, func(a, b Pin) bool { return order(a, b) == 0 })}); err != nil {
+		return false, err
+	}
+	path := filepath.Join(folder, lockName)
+	if current, _ := os.ReadFile(path); bytes.Equal(current, text.Bytes()) {
+		return false, nil
+	}
+	return true, writeAtomically(path, text.Bytes())
+}
+
+// WriteLock pins every chart fetched so far. If partial, it keeps the old lock's other pins.
+func (f *Fetcher) WriteLock(old *Lock, partial bool) (changed bool, err error) {
+	var pins []Pin
+	for _, found := range f.remote.all() {
+		pin := found.pin
+		if was := old.find(pin.Source, pin.Constraint); was != nil && was.Version == pin.Version && was.Commit == pin.Commit && was.Digest != pin.Digest {
+			f.Warn(fmt.Sprintf("%s %s has other content than when it was last pinned", pin.Source, pin.Version))
+		}
+		pins = append(pins, pin)
+	}
+	if partial && old != nil {
+		pins = append(pins, old.Charts...)
+	}
+	return writeLock(f.Site.Dir, pins)
+}
+
+// Save writes every chart fetched or read so far into a portable folder, with the values from http(s) URLs.
+func (f *Fetcher) Save(folder string) error {
+	all := f.remote.all()
+	for path, chart := range f.local.all() {
+		all[path] = &fetched{chart: chart, pin: Pin{Source: f.display(path), Version: chart.Metadata.Version, Digest: "sha256:" + chart.Digest}}
+	}
+	var pins []Pin
+	var failures error
+	for _, found := range all {
+		pins, failures = append(pins, found.pin), errors.Join(failures, found.save(folder))
+	}
+	for source, text := range f.texts.all() {
+		if isHTTP(source) {
+			failures = errors.Join(failures, writeAtomically(filepath.Join(folder, keptValuesName(f.display(source))), text))
+		}
+	}
+	if old, _ := ReadLock(folder); old != nil {
+		pins = append(pins, old.Charts...)
+	}
+	_, err := writeLock(folder, pins)
+	return errors.Join(failures, err)
+}
+
+// writeAtomically leaves the old file or the new one, whatever happens, and whoever else writes it.
+func writeAtomically(path string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	draft := path + "." + rand.Text()[:8]
+	defer os.Remove(draft)
+	if err := os.WriteFile(draft, data, 0o644); err != nil {
+		return err
+	}
+	return os.Rename(draft, path)
+}
