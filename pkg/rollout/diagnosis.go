@@ -1,0 +1,227 @@
+package rollout
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/helm-sequence/helm-sequence/pkg/internal/cluster"
+)
+
+const (
+	diagnosisTime = 10 * time.Second
+	maxObjects    = 6
+	maxPods       = 3
+	logLines      = 20
+)
+
+// diagnosis is the text of a failed wait, while it is being written.
+type diagnosis struct {
+	*session
+	lines []string
+	// heldBack is true if some pod runs but waits, as it would for a hook.
+	heldBack bool
+}
+
+func (d *diagnosis) add(format string, args ...any) {
+	d.lines = append(d.lines, strings.TrimRight(fmt.Sprintf(format, args...), ": "))
+}
+
+// diagnose describes what is not rolled out. It has its own time, since the wait's may be over.
+func (s *session) diagnose(cause error) error {
+	ctx, cancel := context.WithTimeout(cluster.WithoutRetries(s.Watcher.ctx), diagnosisTime)
+	defer cancel()
+	if s.live {
+		s.Since = time.Now()
+	}
+	s.ctx, s.live = ctx, false
+	d := &diagnosis{session: s}
+	unfinished := slices.DeleteFunc(slices.Clone(s.current), func(t *target) bool { return t.verdict.state == done })
+	slices.SortStableFunc(unfinished, func(a, b *target) int {
+		return cmp.Or(cmp.Compare(b.verdict.state, a.verdict.state), cmp.Compare(min(len(b.faults), 1), min(len(a.faults), 1)))
+	})
+	for _, t := range unfinished[:min(len(unfinished), maxObjects)] {
+		d.target(t)
+	}
+	if len(unfinished) > maxObjects {
+		d.add("and %d more objects", len(unfinished)-maxObjects)
+	}
+	if d.heldBack && s.PostHooks {
+		d.add("post hooks run only after this wait; if these pods need them, set wait.afterHooks or pass --wait-after-hooks")
+	}
+	if cause == nil {
+		return fmt.Errorf("%s", strings.Join(d.lines, "\n"))
+	}
+	return fmt.Errorf("%w\n%s", cause, strings.Join(d.lines, "\n"))
+}
+
+func (d *diagnosis) target(t *target) {
+	d.add("%s: %s", t, cmp.Or(t.verdict.message, "no state was seen"))
+	if t.live == nil {
+		return
+	}
+	_, isPod := t.live.(*corev1.Pod)
+	if !isPod && podTemplate(t.live) == nil {
+		d.warning(t.namespace, t.live.GetUID(), "")
+		if _, custom := t.live.(*unstructured.Unstructured); custom && t.verdict.state == pending {
+			d.add("  to pass without it, add %s to wait.skip", t)
+		}
+		return
+	}
+	faults, _ := d.faultsOf(t)
+	if i := slices.IndexFunc(faults, func(f fault) bool { return f.pod == nil }); i >= 0 {
+		d.add("%s", faults[i].message)
+	}
+	pods, err := d.podsOf(t)
+	if err != nil {
+		d.add("its pods cannot be read: %v", err)
+	}
+	d.pods(t, pods, faults)
+}
+
+func (d *diagnosis) pods(t *target, pods family, faults []fault) {
+	_, isJob := t.live.(*batchv1.Job)
+	suspects := slices.Clone(pods.current)
+	slices.SortStableFunc(suspects, func(a, b *corev1.Pod) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
+	shown, alike := map[string]bool{}, 0
+	for _, pod := range suspects {
+		i := slices.IndexFunc(faults, func(f fault) bool { return f.pod == pod })
+		if i < 0 && (pod.Status.Phase == corev1.PodSucceeded || ready(pod) && !isJob && !t.hook) {
+			continue
+		}
+		f := holdUp(pod)
+		if i >= 0 {
+			f = faults[i]
+		}
+		if shown[f.container+f.cause] || len(shown) == maxPods {
+			alike++
+			continue
+		}
+		shown[f.container+f.cause] = true
+		d.heldBack = d.heldBack || i < 0 || f.cause == crashing || f.missing[0] != ""
+		d.pod(t, f)
+	}
+	if alike > 0 {
+		d.add("and %d more %s", alike, map[bool]string{true: "pod", false: "pods"}[alike == 1])
+	}
+	for _, pod := range pods.all {
+		set, isStatefulSet := t.live.(*appsv1.StatefulSet)
+		switch {
+		case slices.Contains(pods.current, pod) || ready(pod) && pod.DeletionTimestamp == nil || len(shown) > 0:
+		case pod.DeletionTimestamp != nil:
+			d.add("pod %s is still terminating on node %s", pod.Name, pod.Spec.NodeName)
+		case isStatefulSet && set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement:
+			d.add("pod %s of an earlier revision is not ready, and the StatefulSet will not replace it; delete the pod to go on", pod.Name)
+		case !evicted(pod):
+			d.add("pod %s of an earlier revision is not ready on node %s", pod.Name, pod.Spec.NodeName)
+		}
+	}
+}
+
+// holdUp describes a pod that has no fault, and is only slow.
+func holdUp(pod *corev1.Pod) fault {
+	for _, status := range pod.Status.InitContainerStatuses {
+		if status.State.Running != nil && !status.Ready {
+			return fault{pod: pod, container: status.Name, reason: "init container still running"}
+		}
+	}
+	for _, status := range pod.Status.ContainerStatuses {
+		switch {
+		case status.State.Waiting != nil:
+			return fault{pod: pod, container: status.Name, reason: status.State.Waiting.Reason, message: status.State.Waiting.Message}
+		case status.State.Running != nil && !status.Ready:
+			return fault{pod: pod, container: status.Name, reason: "running but not ready, with no crash"}
+		case status.State.Running != nil && pod.Spec.RestartPolicy != corev1.RestartPolicyAlways:
+			return fault{pod: pod, container: status.Name, reason: "still running"}
+		}
+	}
+	return fault{pod: pod, reason: string(pod.Status.Phase), message: cmp.Or(pod.Status.Message, podCondition(pod, corev1.PodReady).Message)}
+}
+
+func (d *diagnosis) pod(t *target, f fault) {
+	line := "pod " + f.pod.Name
+	if _, perNode := t.live.(*appsv1.DaemonSet); perNode {
+		line += " on node " + nodeOf(f.pod)
+	}
+	var status corev1.ContainerStatus
+	for _, candidate := range slices.Concat(f.pod.Status.InitContainerStatuses, f.pod.Status.ContainerStatuses) {
+		if candidate.Name == f.container {
+			status, line = candidate, line+", container "+f.container
+		}
+	}
+	line += ": " + f.reason
+	ended := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated)
+	if ended != nil {
+		if ended.Reason != f.reason && ended.Reason != "Error" {
+			line += ", " + ended.Reason
+		}
+		line, f.message = line+fmt.Sprintf(", exit code %d", ended.ExitCode), cmp.Or(f.message, ended.Message)
+	}
+	if status.RestartCount > 0 {
+		line += fmt.Sprintf(", %d restarts", status.RestartCount)
+	}
+	d.add("%s: %s", line, f.message)
+	d.warning(f.pod.Namespace, f.pod.UID, f.message)
+	if f.pod.Status.Phase == corev1.PodPending {
+		d.claims(f.pod)
+	}
+	if ended != nil || status.State.Running != nil {
+		d.logs(f, status.State.Terminated == nil && ended != nil)
+	}
+}
+
+// warning adds an object's latest warning, unless it repeats what was said. A back-off names no cause, so it comes last.
+func (d *diagnosis) warning(namespace string, uid types.UID, said string) {
+	if namespace == "" {
+		return
+	}
+	events, _ := d.events(namespace, uid)
+	warns := func(e *corev1.Event) bool { return e.Type == corev1.EventTypeWarning }
+	telling := func(e *corev1.Event) bool {
+		return warns(e) && e.Reason != "BackOff" && !strings.HasPrefix(e.Message, "Error: Image") && e.Message != "Error: ErrImagePull"
+	}
+	if event := cmp.Or(lastEvent(events, telling), lastEvent(events, warns)); event != nil && !strings.Contains(said, event.Message) {
+		d.add("  warning %s: %s", event.Reason, event.Message)
+	}
+}
+
+func (d *diagnosis) claims(pod *corev1.Pod) {
+	for _, volume := range pod.Spec.Volumes {
+		if volume.PersistentVolumeClaim == nil {
+			continue
+		}
+		name := volume.PersistentVolumeClaim.ClaimName
+		if claim, _, _ := d.related(claimResource, pod.Namespace).named(name, ""); claim != nil && claim.(*corev1.PersistentVolumeClaim).Status.Phase != corev1.ClaimBound {
+			d.add("  its claim %s is not bound", name)
+			d.warning(pod.Namespace, claim.GetUID(), "")
+		}
+	}
+}
+
+func (d *diagnosis) logs(f fault, previous bool) {
+	read := func(previous bool) ([]byte, error) {
+		options := &corev1.PodLogOptions{Container: f.container, Previous: previous, TailLines: new(int64(logLines)), LimitBytes: new(int64(64 << 10))}
+		return d.cluster.Typed.CoreV1().Pods(f.pod.Namespace).GetLogs(f.pod.Name, options).Do(d.ctx).Raw()
+	}
+	text, err := read(previous)
+	if err != nil && previous {
+		text, err = read(false)
+	}
+	if refused(err) {
+		d.add("  no right to read its logs")
+	} else if err == nil {
+		lines := slices.Collect(strings.Lines(string(text)))
+		for _, line := range lines[max(len(lines)-logLines, 0):] {
+			d.lines = append(d.lines, "  | "+strings.TrimRight(line, "\r\n"))
+		}
+	}
+}

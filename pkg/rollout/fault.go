@@ -1,0 +1,172 @@
+package rollout
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+)
+
+// The graces are for the default failAfter, which scales them all.
+const (
+	defaultFailAfter = 60 * time.Second
+	shortGrace       = 60 * time.Second
+	missingGrace     = 120 * time.Second
+	longGrace        = 180 * time.Second
+	schedulingGrace  = 300 * time.Second
+	maxHold          = 180 * time.Second
+	untilTimeout     = time.Duration(-1)
+	crashesToFail    = 3
+)
+
+// fault is something that keeps a pod from becoming ready, or from existing.
+type fault struct {
+	pod       *corev1.Pod // nil if none could be created
+	container string
+	cause     string // the same across reasons that alternate, as ErrImagePull and ImagePullBackOff do
+	reason    string
+	message   string
+	grace     time.Duration
+	restarts  int32
+	// missing is the Secret or ConfigMap that the pod lacks, as resource and name.
+	missing [2]string
+}
+
+const crashing = "crash"
+
+func (f fault) key() string {
+	if f.pod == nil {
+		return f.cause
+	}
+	return fmt.Sprint(f.pod.UID, "/", f.container, "/", f.cause)
+}
+
+func (f fault) brief() string {
+	if f.pod == nil {
+		return f.message
+	}
+	if f.cause == "pull" {
+		return "cannot pull the image"
+	}
+	return f.reason
+}
+
+var (
+	hopelessPull   = regexp.MustCompile(`(?i)not ?found|manifest unknown|denied|unauthorized|forbidden|does not exist|no match for platform`)
+	missingObject  = regexp.MustCompile(`(secret|configmap) "([^"]+)" not found`)
+	passingRefusal = regexp.MustCompile(`(?i)quota|failed calling webhook`)
+)
+
+func lastEvent(events []*corev1.Event, matches func(*corev1.Event) bool) *corev1.Event {
+	for _, event := range slices.Backward(events) {
+		if matches(event) {
+			return event
+		}
+	}
+	return nil
+}
+
+func withReason(reasons ...string) func(*corev1.Event) bool {
+	return func(event *corev1.Event) bool { return slices.Contains(reasons, event.Reason) }
+}
+
+// podFaults reads a pod's present state. Events only explain it; eventsKnown is false if they cannot be read.
+func podFaults(pod *corev1.Pod, events []*corev1.Event, eventsKnown bool) []fault {
+	if scheduled := podCondition(pod, corev1.PodScheduled); scheduled.Status == corev1.ConditionFalse {
+		f := fault{pod: pod, cause: "scheduling", reason: scheduled.Reason, message: scheduled.Message, grace: schedulingGrace}
+		roomComing := pod.Status.NominatedNodeName != "" || lastEvent(events, withReason("TriggeredScaleUp", "Nominated")) != nil
+		if scheduled.Reason != corev1.PodReasonUnschedulable || roomComing || !eventsKnown || strings.Contains(f.message, "unbound immediate") {
+			f.grace = untilTimeout
+		}
+		return []fault{f}
+	}
+	var faults []fault
+	statuses := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
+	for _, status := range statuses {
+		if f, faulty := containerFault(pod, status, events); faulty {
+			faults = append(faults, f)
+		}
+	}
+	started := slices.ContainsFunc(statuses, func(s corev1.ContainerStatus) bool { return s.State.Waiting == nil })
+	blocked := lastEvent(events, withReason("FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox"))
+	if len(faults) == 0 && !started && blocked != nil {
+		f := fault{pod: pod, cause: "setup", reason: blocked.Reason, message: blocked.Message, grace: untilTimeout}
+		if f.noteMissing() {
+			f.grace = missingGrace
+		}
+		faults = append(faults, f)
+	}
+	return faults
+}
+
+func (f *fault) noteMissing() bool {
+	match := missingObject.FindStringSubmatch(f.message)
+	if match != nil {
+		f.missing = [2]string{match[1] + "s", match[2]}
+	}
+	return match != nil
+}
+
+func containerFault(pod *corev1.Pod, status corev1.ContainerStatus, events []*corev1.Event) (fault, bool) {
+	f := fault{pod: pod, container: status.Name, restarts: status.RestartCount}
+	if waiting := status.State.Waiting; waiting != nil {
+		f.reason, f.message = waiting.Reason, waiting.Message
+	}
+	switch ended := status.State.Terminated; {
+	case f.reason == "InvalidImageName" || f.reason == "ErrImageNeverPull":
+		f.cause = "image"
+	case f.reason == "ErrImagePull" || f.reason == "ImagePullBackOff":
+		f.cause, f.grace = "pull", longGrace
+		explained := lastEvent(events, func(e *corev1.Event) bool {
+			return strings.HasPrefix(e.Message, "Failed to pull image") && strings.Contains(e.InvolvedObject.FieldPath, "{"+status.Name+"}")
+		})
+		if hopelessPull.MatchString(f.message) || explained != nil && hopelessPull.MatchString(explained.Message) {
+			f.grace = shortGrace
+		}
+	case f.reason == "CreateContainerConfigError" || f.reason == "CreateContainerError":
+		f.cause, f.grace = "config", missingGrace
+		f.noteMissing()
+	case ended != nil && ended.ExitCode == 0 && slices.ContainsFunc(pod.Spec.InitContainers, func(c corev1.Container) bool { return c.Name == status.Name }):
+		return f, false
+	case status.RestartCount > 0 || f.reason == "CrashLoopBackOff" || f.reason == "RunContainerError" || ended != nil && ended.ExitCode != 0:
+		f.cause, f.grace, f.message = crashing, shortGrace, ""
+		if ended != nil {
+			f.reason = ended.Reason
+		} else if f.reason == "" {
+			f.reason = "restarted"
+		}
+	}
+	return f, f.cause != ""
+}
+
+// creationFault says why the creator has fewer pods than it should. Only events after `after` count.
+func creationFault(creator object, events []*corev1.Event, after time.Time) (fault, bool) {
+	message := ""
+	switch o := creator.(type) {
+	case *appsv1.ReplicaSet:
+		for _, c := range o.Status.Conditions {
+			if c.Type == appsv1.ReplicaSetReplicaFailure && c.Status == corev1.ConditionTrue {
+				message = c.Message
+			}
+		}
+	case *appsv1.Deployment: // its ReplicaSet cannot be read, or could not be created
+		for _, c := range o.Status.Conditions {
+			if c.Type == appsv1.DeploymentReplicaFailure && c.Status == corev1.ConditionTrue || c.Reason == "ReplicaSetCreateError" {
+				message = c.Message
+			}
+		}
+	default:
+		if event := lastEvent(events, withReason("FailedCreate", "SuccessfulCreate")); event != nil && event.Reason == "FailedCreate" && !eventTime(event).Before(after) {
+			message = event.Message
+		}
+	}
+	f := fault{cause: "create", reason: "FailedCreate", message: "cannot create pods: " + message, grace: shortGrace}
+	if passingRefusal.MatchString(message) {
+		f.grace = longGrace
+	}
+	return f, message != ""
+}

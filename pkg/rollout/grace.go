@@ -1,0 +1,136 @@
+package rollout
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/helm-sequence/helm-sequence/pkg/internal/cluster"
+)
+
+// clock times one fault of one container.
+type clock struct {
+	elapsed, held time.Duration
+	grace         time.Duration
+	// restarts as last seen, and how many of them came before our write.
+	restarts, earlier int32
+	lastCrash         time.Duration // the value of elapsed when restarts last grew
+}
+
+// advance runs the clock, and reports whether the fault has outlasted its grace.
+// scale converts a default grace; hold is true while something that the pod may need is still starting.
+func (c *clock) advance(f fault, passed time.Duration, hold bool, scale func(time.Duration) time.Duration) bool {
+	if hold && (f.cause == crashing || f.grace == missingGrace) && c.held < scale(maxHold) {
+		c.held += passed
+	} else {
+		c.elapsed += passed
+	}
+	// A back-off message may say less than the pull error that it alternates with.
+	if f.cause != "pull" || f.grace < c.grace {
+		c.grace = f.grace
+	}
+	if f.cause != crashing {
+		return c.grace != untilTimeout && c.elapsed >= scale(c.grace)
+	}
+	// Only a new crash condemns: a pod may just be in back-off after its dependency recovered.
+	if f.restarts > c.restarts {
+		c.restarts, c.lastCrash = f.restarts, c.elapsed
+	}
+	return c.restarts-c.earlier >= crashesToFail && c.lastCrash >= scale(c.grace)
+}
+
+// faultsOf looks at the pods of the new revision. unknown is true while they cannot be read.
+func (s *session) faultsOf(t *target) (faults []fault, unknown bool) {
+	pods, err := s.podsOf(t)
+	if err != nil && !refused(err) {
+		return nil, true
+	}
+	eventsOf := func(uid types.UID) ([]*corev1.Event, bool) {
+		if s.live && s.now.Sub(s.began) < eventsAfter {
+			return nil, false
+		}
+		events, err := s.events(t.namespace, uid)
+		return events, err == nil
+	}
+	var after time.Time
+	if t.changed {
+		after = s.began.Add(-clockSkew)
+	}
+	_, isJob := t.live.(*batchv1.Job)
+	for _, pod := range pods.current {
+		if pod.CreationTimestamp.After(after) {
+			after = pod.CreationTimestamp.Add(time.Second)
+		}
+		if ready(pod) && (probed(&pod.Spec) || s.settled(t, pod, s.Policy.Settle.Or(defaultSettle))) || pod.Status.Phase == corev1.PodSucceeded {
+			continue
+		}
+		events, known := eventsOf(pod.UID)
+		for _, f := range podFaults(pod, events, known) {
+			if f.cause == crashing && (isJob || pod.Spec.RestartPolicy == corev1.RestartPolicyNever) {
+				f.grace, f.cause = untilTimeout, "attempt" // for backoffLimit to judge
+			}
+			faults = append(faults, f)
+		}
+	}
+	if podTemplate(t.live) != nil && t.verdict.message != unobserved.message {
+		events, _ := eventsOf(pods.creator.GetUID())
+		if f, faulty := creationFault(pods.creator, events, after); faulty {
+			faults = append(faults, f)
+		}
+	}
+	return faults, false
+}
+
+// runClocks fails the targets whose faults have outlasted their graces.
+func (s *session) runClocks() {
+	failAfter := s.Policy.FailAfter.Or(defaultFailAfter)
+	if failAfter == 0 {
+		return
+	}
+	scale := func(grace time.Duration) time.Duration {
+		return time.Duration(float64(grace) * float64(failAfter) / float64(defaultFailAfter))
+	}
+	hold := slices.ContainsFunc(s.current, func(t *target) bool { return t.verdict.state == pending && len(t.faults) == 0 })
+	for _, t := range s.current {
+		if t.verdict.unknown || t.clocks == nil {
+			continue
+		}
+		present, doomed := map[string]bool{}, map[*corev1.Pod]bool{}
+		for _, f := range t.faults {
+			c, passed := t.clocks[f.key()], s.elapsed
+			if c == nil {
+				c, passed = &clock{grace: f.grace, restarts: f.restarts}, 0
+				if t.written && f.pod != nil && f.pod.CreationTimestamp.Time.Before(s.began.Add(-clockSkew)) {
+					c.earlier = f.restarts
+				}
+				t.clocks[f.key()] = c
+			}
+			if present[f.key()] = true; c.advance(f, passed, hold, scale) {
+				if doomed[f.pod] = true; !s.stillMissing(f) {
+					c.elapsed = 0
+					delete(doomed, f.pod)
+				}
+			}
+		}
+		maps.DeleteFunc(t.clocks, func(key string, _ *clock) bool { return !present[key] })
+		if len(doomed) > int(t.verdict.spare) || doomed[nil] && t.verdict.spare == 0 {
+			t.verdict.state = failed
+		}
+	}
+}
+
+// stillMissing is false if the Secret or ConfigMap has appeared, and the kubelet has only not retried yet.
+func (s *session) stillMissing(f fault) bool {
+	if f.missing[0] == "" {
+		return true
+	}
+	client := s.cluster.Metadata.Resource(corev1.SchemeGroupVersion.WithResource(f.missing[0])).Namespace(f.pod.Namespace)
+	_, err := client.Get(cluster.WithoutRetries(s.ctx), f.missing[1], metav1.GetOptions{})
+	return apierrors.IsNotFound(err) || refused(err)
+}

@@ -1,0 +1,179 @@
+package rollout
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/helm-sequence/helm-sequence/pkg/config"
+)
+
+const (
+	defaultSettle = 3 * time.Second
+	// clockSkew is how far a node's clock is trusted when it says that a pod started before our write.
+	clockSkew = time.Minute
+)
+
+// family is a workload's pods.
+type family struct {
+	all []*corev1.Pod
+	// current are those of the new revision that are neither leaving nor evicted.
+	current []*corev1.Pod
+	// creator is what creates them: a Deployment's ReplicaSet, or the workload itself.
+	creator object
+}
+
+// podsOf follows owner UIDs, never labels or age: a rollback reuses an old ReplicaSet.
+func (s *session) podsOf(t *target) (family, error) {
+	f := family{creator: t.live}
+	owners := []types.UID{t.live.GetUID()}
+	isCurrent := func(*corev1.Pod) bool { return true }
+	var err error
+	switch o := t.live.(type) {
+	case *corev1.Pod:
+		return family{[]*corev1.Pod{o}, []*corev1.Pod{o}, o}, nil
+	case *appsv1.Deployment:
+		var sets []*appsv1.ReplicaSet
+		sets, err = owned[*appsv1.ReplicaSet](s.related(replicaSetResource, t.namespace), o.UID)
+		for _, set := range sets {
+			if owners = append(owners, set.UID); sameTemplate(set, o) {
+				f.creator = set
+			}
+		}
+		isCurrent = func(pod *corev1.Pod) bool { return ownerOf(pod) == f.creator.GetUID() }
+	case *appsv1.StatefulSet:
+		isCurrent = func(pod *corev1.Pod) bool {
+			return o.Status.ObservedGeneration >= o.Generation && pod.Labels[appsv1.ControllerRevisionHashLabelKey] == o.Status.UpdateRevision
+		}
+	case *appsv1.DaemonSet:
+		var revisions []*appsv1.ControllerRevision
+		revisions, err = owned[*appsv1.ControllerRevision](s.related(revisionResource, t.namespace), o.UID)
+		slices.SortFunc(revisions, func(a, b *appsv1.ControllerRevision) int { return cmp.Compare(b.Revision, a.Revision) })
+		isCurrent = func(pod *corev1.Pod) bool {
+			const hash = appsv1.ControllerRevisionHashLabelKey
+			return o.Status.ObservedGeneration >= o.Generation && len(revisions) > 0 && pod.Labels[hash] == revisions[0].Labels[hash]
+		}
+	}
+	if podTemplate(t.live) == nil {
+		return f, nil
+	}
+	for _, owner := range owners {
+		pods, podsErr := owned[*corev1.Pod](s.related(podResource, t.namespace), owner)
+		f.all, err = append(f.all, pods...), cmp.Or(err, podsErr)
+	}
+	for _, pod := range f.all {
+		if isCurrent(pod) && pod.DeletionTimestamp == nil && !evicted(pod) && !s.Replaced[pod.UID] {
+			f.current = append(f.current, pod)
+		}
+	}
+	return f, err
+}
+
+func sameTemplate(set *appsv1.ReplicaSet, d *appsv1.Deployment) bool {
+	a, b := set.Spec.Template.DeepCopy(), d.Spec.Template.DeepCopy()
+	delete(a.Labels, appsv1.DefaultDeploymentUniqueLabelKey)
+	delete(b.Labels, appsv1.DefaultDeploymentUniqueLabelKey)
+	return equality.Semantic.DeepEqual(a, b)
+}
+
+func podCondition(pod *corev1.Pod, wanted corev1.PodConditionType) corev1.PodCondition {
+	for _, c := range pod.Status.Conditions {
+		if c.Type == wanted {
+			return c
+		}
+	}
+	return corev1.PodCondition{}
+}
+
+func ready(pod *corev1.Pod) bool {
+	return podCondition(pod, corev1.PodReady).Status == corev1.ConditionTrue
+}
+
+func evicted(pod *corev1.Pod) bool {
+	return pod.Status.Reason == "Evicted" || podCondition(pod, corev1.DisruptionTarget).Status == corev1.ConditionTrue && pod.Status.Phase == corev1.PodFailed
+}
+
+// nodeOf also knows the node of a DaemonSet's pod that is not scheduled yet.
+func nodeOf(pod *corev1.Pod) string {
+	if affinity := pod.Spec.Affinity; pod.Spec.NodeName == "" && affinity != nil && affinity.NodeAffinity != nil {
+		if required := affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution; required != nil {
+			for _, term := range required.NodeSelectorTerms {
+				if len(term.MatchFields) == 1 && len(term.MatchFields[0].Values) == 1 {
+					return term.MatchFields[0].Values[0]
+				}
+			}
+		}
+	}
+	return pod.Spec.NodeName
+}
+
+func probed(spec *corev1.PodSpec) bool {
+	return slices.ContainsFunc(slices.Concat(spec.InitContainers, spec.Containers), func(c corev1.Container) bool {
+		return c.ReadinessProbe != nil || c.StartupProbe != nil
+	})
+}
+
+// confirmPods holds back a workload whose status says "done" while its pods say otherwise.
+func (s *session) confirmPods(t *target, v verdict) verdict {
+	var spec *corev1.PodSpec
+	if pod, isPod := t.live.(*corev1.Pod); isPod {
+		spec = &pod.Spec
+	} else if template := podTemplate(t.live); template != nil {
+		spec = &template.Spec
+	}
+	settle := s.Policy.Settle.Or(defaultSettle)
+	if spec == nil || probed(spec) {
+		settle = 0
+	}
+	if spec == nil || t.condition != "" || settle == 0 && s.Policy.Drain != config.On && len(s.Replaced) == 0 {
+		return v
+	}
+	pods, err := s.podsOf(t)
+	if refused(err) {
+		return v
+	} else if err != nil {
+		return s.unreadable(err)
+	}
+	var steady, leaving int32
+	for _, pod := range pods.all {
+		counts := slices.Contains(pods.current, pod)
+		if pod.DeletionTimestamp != nil || s.Replaced[pod.UID] {
+			leaving++
+		} else if counts && ready(pod) && s.settled(t, pod, settle) {
+			steady++
+		}
+	}
+	if steady < v.pods {
+		v.state, v.message = pending, fmt.Sprintf("%d of %d pods have run steadily", steady, v.pods)
+	} else if leaving > 0 && s.Policy.Drain == config.On {
+		v.state, v.message = pending, fmt.Sprintf("%d old pods are still terminating", leaving)
+	}
+	return v
+}
+
+// settled is true once a pod has gone a while without a restart. With no probe, a pod is Ready just before it crashes.
+func (s *session) settled(t *target, pod *corev1.Pod, settle time.Duration) bool {
+	var restarts int32
+	var started time.Time
+	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		restarts += status.RestartCount
+		if running := status.State.Running; running != nil && running.StartedAt.After(started) {
+			started = running.StartedAt.Time
+		}
+	}
+	run := fmt.Sprint(pod.UID, "/", restarts)
+	if t.settling[run].IsZero() {
+		t.settling[run] = s.now
+	}
+	margin := time.Second // start times are cut to seconds
+	if t.changed || len(s.Replaced) > 0 {
+		margin = clockSkew
+	}
+	return s.now.Sub(t.settling[run]) >= settle || s.now.Sub(started) >= settle+margin || s.instant && restarts == 0
+}

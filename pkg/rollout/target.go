@@ -1,0 +1,179 @@
+package rollout
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/helm-sequence/helm-sequence/pkg/config"
+	"github.com/helm-sequence/helm-sequence/pkg/internal/cluster"
+	"github.com/helm-sequence/helm-sequence/pkg/internal/manifest"
+)
+
+// target is one object that a wait is for, with what has been seen of it.
+type target struct {
+	feedKey
+	expectation
+
+	live      object
+	verdict   verdict
+	finished  bool      // a Job or Pod that has succeeded; nothing later changes that
+	confirmed time.Time // when its absence was last checked with the server
+	absent    time.Time // since when it is known to be gone
+	status    string    // its counts, and since when they have stood still
+	moved     time.Time
+	faults    []fault
+	clocks    map[string]*clock
+	settling  map[string]time.Time
+}
+
+func (t *target) String() string { return t.resource.Kind + "/" + t.name }
+
+func (s *session) newTarget(resource cluster.Resource, namespace, name string) *target {
+	t := &target{feedKey: feedKey{resource, cmp.Or(namespace, s.Namespace), name}, clocks: map[string]*clock{}, settling: map[string]time.Time{}}
+	if !resource.Namespaced {
+		t.namespace = ""
+	}
+	t.minReady, t.hook, t.confirmed = s.Policy.MinReady, s.Hook, s.began
+	t.condition = s.conditionFor(resource.Kind, name)
+	return t
+}
+
+func (s *session) conditionFor(kind, name string) string {
+	// In reverse order, Kind/name comes before Kind and before a glob.
+	for _, pattern := range slices.Backward(slices.Sorted(maps.Keys(s.Policy.Conditions))) {
+		if names(pattern, kind, name) {
+			return s.Policy.Conditions[pattern]
+		}
+	}
+	return ""
+}
+
+// names matches Kind or Kind/name, with globs, and the kind in any case.
+func names(pattern, kind, name string) bool {
+	kindPattern, namePattern, _ := strings.Cut(pattern, "/")
+	kindMatches, _ := path.Match(strings.ToLower(kindPattern), strings.ToLower(kind))
+	nameMatches, _ := path.Match(cmp.Or(namePattern, "*"), name)
+	return kindMatches && nameMatches
+}
+
+func (s *session) addTargets() error {
+	for _, o := range s.Objects {
+		kind := o.GroupVersionKind()
+		serviceType, _, _ := unstructured.NestedString(o.Object, "spec", "type")
+		hasRule := Judges(kind) && (kind.GroupKind().String() != "Service" || serviceType == string(corev1.ServiceTypeLoadBalancer))
+		if !hasRule && s.conditionFor(kind.Kind, o.GetName()) == "" || o.GetName() == "" || !s.wanted(o) {
+			continue
+		}
+		resource, err := s.cluster.Resolve(s.ctx, kind)
+		if meta.IsNoMatchError(err) && !s.Written {
+			s.notes[fmt.Sprintf("%s/%s was not checked: the cluster no longer serves its kind", kind.Kind, o.GetName())] = true
+			continue
+		} else if err != nil {
+			return err
+		} else if !s.Written && manifest.IsCRD(kind) && s.discovered(o, s.Since) {
+			continue
+		}
+		t := s.newTarget(resource, o.GetNamespace(), o.GetName())
+		if entry := s.entryFor(o); entry != nil {
+			t.minReady = cmp.Or(entry.MinReady, t.minReady)
+		}
+		if s.Written {
+			if t.baseline, err = (reader{t.feedKey, s.cluster}).adopt(o); err != nil {
+				return err
+			}
+			observed, _, _ := unstructured.NestedInt64(o.Object, "status", "observedGeneration")
+			t.written, t.changed = true, max(observed, s.Generations[o.GetUID()]) != o.GetGeneration()
+		}
+		s.targets = append(s.targets, t)
+	}
+	return nil
+}
+
+// wanted is false for a skipped object, unless an entry of resources asks for it or for its pods:
+// those could otherwise pass as they were before the write.
+func (s *session) wanted(o *unstructured.Unstructured) bool {
+	return s.entryFor(o) != nil || !slices.ContainsFunc(s.Policy.Skip, func(pattern string) bool { return names(pattern, o.GetKind(), o.GetName()) })
+}
+
+func (s *session) entryFor(o *unstructured.Unstructured) *config.Resource {
+	for i, entry := range s.Policy.Resources {
+		podLabels, _, _ := unstructured.NestedStringMap(o.Object, "spec", "template", "metadata", "labels")
+		itsPods := strings.EqualFold(entry.Kind, "Pod") && IsWorkload(o.GroupVersionKind()) && entry.Name == "" && entry.Standalone != config.On
+		if strings.EqualFold(entry.Kind, o.GetKind()) && selects(entry, o) || itsPods && labels.SelectorFromSet(entry.Labels).Matches(labels.Set(podLabels)) {
+			return &s.Policy.Resources[i]
+		}
+	}
+	return nil
+}
+
+func selects(entry config.Resource, o metav1.Object) bool {
+	return (entry.Name == "" || entry.Name == o.GetName()) && labels.SelectorFromSet(entry.Labels).Matches(labels.Set(o.GetLabels()))
+}
+
+// passing is true of objects that come and go by themselves, and so say nothing about a rollout.
+func passing(entry config.Resource, o object) bool {
+	owner := metav1.GetControllerOfNoCopy(o)
+	pod, isPod := o.(*corev1.Pod)
+	return o.GetDeletionTimestamp() != nil || isPod && (evicted(pod) || o.GetAnnotations()["helm.sh/hook"] != "") ||
+		owner != nil && (entry.Standalone == config.On || owner.Kind == "Job" || owner.Kind == "CronJob")
+}
+
+// selected returns a target for each object that an entry of resources matches now, or one that stands for the lack.
+func (s *session) selected(entry config.Resource) []*target {
+	lack := func(v verdict) []*target {
+		name := cmp.Or(entry.Name, labels.Set(entry.Labels).String(), "*")
+		return []*target{{feedKey: feedKey{resource: cluster.Resource{Kind: entry.Kind}, name: name}, verdict: v}}
+	}
+	kind := schema.FromAPIVersionAndKind(entry.APIVersion, entry.Kind)
+	resource, known := s.kinds[kind]
+	if !known && s.now.Sub(s.resolved) >= time.Second {
+		var err error
+		if resource, err = s.cluster.Resolve(s.ctx, kind); err == nil {
+			s.kinds[kind], known = resource, true
+		} else {
+			s.resolved = s.now
+		}
+	}
+	if !known {
+		return lack(waiting("the cluster does not serve this kind"))
+	}
+	objects, err := s.feed(feedKey{resource, s.newTarget(resource, "", "").namespace, ""}).all()
+	if err != nil {
+		return lack(s.unreadable(err))
+	}
+	var targets []*target
+	matched := false
+	for _, o := range objects {
+		if !selects(entry, o) {
+			continue
+		}
+		matched = true
+		t := s.newTarget(resource, "", o.GetName())
+		if passing(entry, o) || slices.ContainsFunc(s.targets, func(own *target) bool { return own.feedKey == t.feedKey }) {
+			continue
+		}
+		if s.selections[o.GetUID()] == nil {
+			t.minReady = cmp.Or(entry.MinReady, t.minReady)
+			s.selections[o.GetUID()] = t
+		}
+		t = s.selections[o.GetUID()]
+		t.verdict = s.judge(t, o)
+		targets = append(targets, t)
+	}
+	if !matched && entry.Optional != config.On {
+		return lack(waiting("nothing matches yet"))
+	}
+	return targets
+}

@@ -1,0 +1,178 @@
+package rollout
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/helm-sequence/helm-sequence/pkg/config"
+	"github.com/helm-sequence/helm-sequence/pkg/internal/manifest"
+)
+
+// The states are in order: the verdict on a set of objects is the greatest of theirs.
+type state int
+
+const (
+	done state = iota
+	pending
+	failed
+)
+
+type verdict struct {
+	state   state
+	message string
+	warning string // follows the object's name
+	final   bool   // it has run to its end
+	skipped bool   // it will not roll out, so its pods say nothing
+	unknown bool   // it could not be read, so no grace runs
+	// pods is how many of the new revision must be ready; spare is how many more may fail.
+	pods, spare int32
+}
+
+func waiting(format string, args ...any) verdict {
+	return verdict{state: pending, message: fmt.Sprintf(format, args...)}
+}
+
+func failure(format string, args ...any) verdict {
+	return verdict{state: failed, message: strings.TrimSuffix(fmt.Sprintf(format, args...), ": ")}
+}
+
+// expectation is what we wrote, and what the user counts as ready.
+type expectation struct {
+	baseline  object // the answer to our write, or the object as first seen
+	written   bool
+	changed   bool // the write made a new generation
+	hook      bool
+	minReady  config.Threshold
+	condition string
+}
+
+// facts are what a rule needs beyond the object itself.
+type facts struct {
+	sinceWrite  time.Duration
+	stillFor    time.Duration // how long its counts have not moved
+	hasStatus   bool          // its kind has a status subresource
+	discovered  bool          // a CRD's kind is in discovery
+	lateBinding bool          // a claim's class binds on first use
+	claimed     bool          // a workload of the release mounts the claim
+	// excused are a DaemonSet's nodes that were down before the write, if every other node is done.
+	excused []string
+}
+
+// judge is the rule for each kind. docs/rollouts.md has the same as a table.
+func judge(want expectation, live object, known facts) verdict {
+	v := judgeKind(want, live, known)
+	if live.GetDeletionTimestamp() != nil && !v.final && v.state != failed {
+		return failure("is being deleted")
+	}
+	return v
+}
+
+func judgeKind(want expectation, live object, known facts) verdict {
+	if want.condition != "" {
+		return judgeConditions(want, live, known)
+	}
+	if manager, replaced := superseded(want, live); replaced {
+		return failure("its pod template was changed by %s during the wait", manager)
+	}
+	switch o := live.(type) {
+	case *appsv1.Deployment:
+		return judgeDeployment(want, o, known)
+	case *appsv1.StatefulSet:
+		return judgeStatefulSet(want, o)
+	case *appsv1.DaemonSet:
+		return judgeDaemonSet(want, o, known)
+	case *appsv1.ReplicaSet:
+		return judgeReplicaSet(want, o)
+	case *batchv1.Job:
+		return judgeJob(o)
+	case *corev1.Pod:
+		return judgePod(want, o)
+	case *corev1.PersistentVolumeClaim:
+		return judgeClaim(o, known)
+	case *corev1.Service:
+		if o.Spec.Type == corev1.ServiceTypeLoadBalancer && len(o.Status.LoadBalancer.Ingress)+len(o.Spec.ExternalIPs) == 0 {
+			return waiting("the load balancer has no address")
+		}
+	case *unstructured.Unstructured:
+		switch kind := o.GroupVersionKind(); {
+		case manifest.IsCRD(kind):
+			return judgeCRD(o, known)
+		case kind.GroupKind() == apiServiceKind:
+			want.condition = "Available"
+			return judgeConditions(want, o, known)
+		case Judges(kind):
+			return judgeConditions(want, o, known)
+		}
+	}
+	return verdict{}
+}
+
+func judgeJob(job *batchv1.Job) verdict {
+	for _, c := range job.Status.Conditions {
+		switch {
+		case c.Status != corev1.ConditionTrue:
+		case c.Type == batchv1.JobComplete:
+			return verdict{final: true}
+		case c.Type == batchv1.JobFailed || c.Type == batchv1.JobFailureTarget:
+			return failure("failed, %s: %s", c.Reason, c.Message)
+		}
+	}
+	if job.Spec.Suspend != nil && *job.Spec.Suspend {
+		return verdict{skipped: true, warning: "is suspended, and was not waited for"}
+	}
+	return waiting("%d running, %d succeeded, %d failed", job.Status.Active, job.Status.Succeeded, job.Status.Failed)
+}
+
+// jobOutcome reads from its events how a Job ended, when nobody saw it.
+func jobOutcome(events []*corev1.Event) (verdict, bool) {
+	for _, event := range events {
+		if event.Reason == "Completed" {
+			return verdict{final: true}, true
+		} else if slices.Contains([]string{batchv1.JobReasonBackoffLimitExceeded, batchv1.JobReasonDeadlineExceeded, batchv1.JobReasonPodFailurePolicy}, event.Reason) {
+			return failure("failed, %s: %s", event.Reason, event.Message), true
+		}
+	}
+	return verdict{}, false
+}
+
+func judgePod(want expectation, pod *corev1.Pod) verdict {
+	switch {
+	case pod.Status.Phase == corev1.PodSucceeded:
+		return verdict{final: true}
+	case pod.Status.Phase == corev1.PodFailed:
+		return failure("failed: %s", strings.TrimSpace(pod.Status.Reason+" "+pod.Status.Message))
+	case want.hook || pod.Spec.RestartPolicy != corev1.RestartPolicyAlways:
+		return waiting("%s, not finished", pod.Status.Phase)
+	case !ready(pod):
+		return waiting("%s, not ready", pod.Status.Phase)
+	}
+	return verdict{pods: 1}
+}
+
+func judgeClaim(claim *corev1.PersistentVolumeClaim, known facts) verdict {
+	for _, status := range claim.Status.AllocatedResourceStatuses {
+		if status == corev1.PersistentVolumeClaimControllerResizeInfeasible || status == corev1.PersistentVolumeClaimNodeResizeInfeasible {
+			return failure("cannot be resized: %s", status)
+		}
+	}
+	switch phase := claim.Status.Phase; {
+	case phase == corev1.ClaimLost:
+		return failure("has lost its volume")
+	case phase == corev1.ClaimBound && claim.Status.Capacity.Storage().Cmp(*claim.Spec.Resources.Requests.Storage()) < 0:
+		return verdict{warning: "is still being resized"}
+	case phase == corev1.ClaimBound:
+		return verdict{}
+	case !known.lateBinding || claim.Annotations["volume.kubernetes.io/selected-node"] != "":
+		return waiting("not bound")
+	case known.claimed: // its workload is waited for
+		return verdict{}
+	}
+	return verdict{warning: "stays unbound until a pod uses it"}
+}

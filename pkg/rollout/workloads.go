@@ -1,0 +1,164 @@
+package rollout
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/utils/ptr"
+)
+
+var unobserved = waiting("its controller has not seen the change yet")
+
+// counts are a workload's pods, whatever its kind calls them.
+type counts struct {
+	desired, total, updated, available int32
+	// held are pods that the strategy leaves on the old revision.
+	held int32
+}
+
+func (c counts) judge(want expectation) verdict {
+	needed := want.minReady.Of(c.desired)
+	v := verdict{pods: max(needed-c.held, 0), spare: c.desired - needed}
+	// An old pod never stands in for a new one.
+	surplusOld := max(c.total-c.updated-c.held, 0)
+	if c.available-surplusOld >= needed && (c.total == c.desired || v.spare > 0) || v.spare > 0 && needed == 0 {
+		return v
+	}
+	v.state, v.message = pending, fmt.Sprintf("%d of %d updated, %d available", c.updated, c.desired, max(c.available-surplusOld, 0))
+	if c.total > c.desired && c.updated >= c.desired {
+		v.message += fmt.Sprintf(", %d to remove", c.total-c.desired)
+	}
+	return v
+}
+
+func judgeDeployment(want expectation, d *appsv1.Deployment, known facts) verdict {
+	if d.Status.ObservedGeneration < d.Generation {
+		return unobserved
+	}
+	v := counts{desired: ptr.Deref(d.Spec.Replicas, 1), total: d.Status.Replicas, updated: d.Status.UpdatedReplicas, available: d.Status.AvailableReplicas}.judge(want)
+	if v.state == done {
+		return v
+	} else if d.Spec.Paused {
+		return verdict{skipped: true, warning: "is paused, and not rolled out"}
+	}
+	// A missed deadline from before our write outlives it, so then the deadline is timed here.
+	missed, earlier := missedDeadline(d), missedDeadline(want.baseline.(*appsv1.Deployment))
+	deadline := time.Duration(ptr.Deref(d.Spec.ProgressDeadlineSeconds, 600)) * time.Second
+	if missed != nil && (earlier == nil || missed.LastUpdateTime.After(earlier.LastUpdateTime.Time) || known.stillFor > deadline) {
+		return failure("%s; ProgressDeadlineExceeded", v.message)
+	}
+	return v
+}
+
+func missedDeadline(d *appsv1.Deployment) *appsv1.DeploymentCondition {
+	for i, c := range d.Status.Conditions {
+		if c.Type == appsv1.DeploymentProgressing && c.Reason == "ProgressDeadlineExceeded" {
+			return &d.Status.Conditions[i]
+		}
+	}
+	return nil
+}
+
+func onDeleteWarning(v verdict, c counts) verdict {
+	if old := c.total - c.updated; v.state == done && old > 0 {
+		v.warning = fmt.Sprintf("has the strategy OnDelete: %d of its pods stay old until they are deleted", old)
+	}
+	return v
+}
+
+func judgeStatefulSet(want expectation, set *appsv1.StatefulSet) verdict {
+	if set.Status.ObservedGeneration < set.Generation {
+		return unobserved
+	}
+	c := counts{desired: ptr.Deref(set.Spec.Replicas, 1), total: set.Status.Replicas, updated: set.Status.UpdatedReplicas, available: set.Status.AvailableReplicas}
+	strategy := set.Spec.UpdateStrategy
+	if strategy.Type == appsv1.OnDeleteStatefulSetStrategyType {
+		c.held = c.desired
+		return onDeleteWarning(c.judge(want), c)
+	}
+	if strategy.RollingUpdate != nil && (strategy.Type == "" || strategy.Type == appsv1.RollingUpdateStatefulSetStrategyType) {
+		c.held = min(ptr.Deref(strategy.RollingUpdate.Partition, 0), c.desired)
+	}
+	v := c.judge(want)
+	switch {
+	case v.state != done:
+	case c.held == 0 && v.spare == 0 && c.desired > 0 && set.Status.CurrentRevision != set.Status.UpdateRevision:
+		return waiting("%d of %d updated, not yet marked complete", c.updated, c.desired)
+	case c.held > 0 && c.held == c.desired && c.updated < c.desired:
+		v.warning = "has a partition that holds back every pod"
+	}
+	return v
+}
+
+func judgeDaemonSet(want expectation, set *appsv1.DaemonSet, known facts) verdict {
+	status := set.Status
+	if status.ObservedGeneration < set.Generation {
+		return unobserved
+	} else if status.DesiredNumberScheduled == 0 {
+		return verdict{warning: "matches no node"}
+	}
+	c := counts{desired: status.DesiredNumberScheduled, total: status.CurrentNumberScheduled, updated: status.UpdatedNumberScheduled, available: status.NumberAvailable}
+	if set.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType {
+		c.held = c.desired
+	}
+	v := c.judge(want)
+	if v.state != done && len(known.excused) > 0 {
+		return verdict{warning: "was not waited for on nodes that were already not ready: " + strings.Join(known.excused, ", ")}
+	} else if c.held > 0 {
+		return onDeleteWarning(v, c)
+	}
+	return v
+}
+
+func judgeReplicaSet(want expectation, set *appsv1.ReplicaSet) verdict {
+	if set.Status.ObservedGeneration < set.Generation {
+		return unobserved
+	}
+	v := counts{desired: ptr.Deref(set.Spec.Replicas, 1), total: set.Status.Replicas, updated: set.Status.Replicas, available: set.Status.AvailableReplicas}.judge(want)
+	if want.changed && set.Generation > 1 {
+		v.warning = "replaces no pod when its template changes"
+	}
+	return v
+}
+
+func podTemplate(o object) *corev1.PodTemplateSpec {
+	switch workload := o.(type) {
+	case *appsv1.Deployment:
+		return &workload.Spec.Template
+	case *appsv1.StatefulSet:
+		return &workload.Spec.Template
+	case *appsv1.DaemonSet:
+		return &workload.Spec.Template
+	case *appsv1.ReplicaSet:
+		return &workload.Spec.Template
+	case *batchv1.Job:
+		return &workload.Spec.Template
+	}
+	return nil
+}
+
+// superseded reports who replaced the pod template that we wrote. Scaling is not supersession.
+func superseded(want expectation, live object) (manager string, replaced bool) {
+	_, isJob := live.(*batchv1.Job) // queueing controllers edit a suspended Job's template
+	if !want.written || isJob || live.GetGeneration() <= want.baseline.GetGeneration() ||
+		equality.Semantic.DeepEqual(podTemplate(want.baseline), podTemplate(live)) {
+		return "", false
+	}
+	manager = "someone else"
+	var latest time.Time
+	for _, entry := range live.GetManagedFields() {
+		if entry.Time == nil || entry.FieldsV1 == nil || !bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:template"`)) {
+			continue
+		}
+		if entry.Time.After(latest) || entry.Time.Time.Equal(latest) && entry.Manager != "helm" {
+			manager, latest = entry.Manager, entry.Time.Time
+		}
+	}
+	return manager, true
+}
