@@ -1,0 +1,151 @@
+package helm
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/klauspost/compress/gzip"
+	"helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/release"
+	"helm.sh/helm/v3/pkg/storage/driver"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/metadata"
+
+	"github.com/helm-sequence/helm-sequence/pkg/internal/cluster"
+)
+
+const (
+	dataKey = "release"
+	// maxDecoded is far above any release that fits in a Secret.
+	maxDecoded = 128 << 20
+)
+
+// objectBackend keeps releases in Secrets or ConfigMaps, in Helm's format.
+type objectBackend struct {
+	cluster             *cluster.Cluster
+	namespace, resource string
+}
+
+func (b objectBackend) metadata() metadata.ResourceInterface {
+	return b.cluster.Metadata.Resource(corev1.SchemeGroupVersion.WithResource(b.resource)).Namespace(b.namespace)
+}
+
+func (b objectBackend) heads(ctx context.Context, selector labels.Set) ([]Head, error) {
+	list, err := b.metadata().List(ctx, metav1.ListOptions{LabelSelector: selector.String()})
+	if err != nil {
+		return nil, err
+	}
+	heads := make([]Head, 0, len(list.Items))
+	for _, item := range list.Items {
+		head := Head{Name: item.Labels["name"], Status: release.Status(item.Labels["status"]), Labels: withLabels(item.Labels, nil), UID: item.UID}
+		// The object's name is what Helm itself goes by. One under another name is someone's backup.
+		if head.Revision, err = strconv.Atoi(item.Name[strings.LastIndex(item.Name, "v")+1:]); err == nil && head.key() == item.Name {
+			heads = append(heads, head)
+		}
+	}
+	return heads, nil
+}
+
+func (b objectBackend) read(ctx context.Context, head Head) ([]byte, error) {
+	object, err := b.cluster.Typed.CoreV1().RESTClient().Get().Namespace(b.namespace).Resource(b.resource).Name(head.key()).Do(ctx).Get()
+	if err != nil {
+		return nil, err
+	}
+	var encoded []byte
+	switch o := object.(type) {
+	case *corev1.Secret:
+		encoded = o.Data[dataKey]
+	case *corev1.ConfigMap:
+		encoded = []byte(o.Data[dataKey])
+	}
+	packed, err := base64.StdEncoding.AppendDecode(nil, encoded)
+	if err != nil || bytes.HasPrefix(packed, []byte("{")) {
+		return packed, err
+	}
+	stream, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return nil, fmt.Errorf("it is damaged: %w", err)
+	}
+	return io.ReadAll(io.LimitReader(stream, maxDecoded))
+}
+
+// encode compresses quickly, and as hard as Helm does only where the release would not fit otherwise.
+func encode(r *release.Release) ([]byte, error) {
+	text, err := json.Marshal(r)
+	if err != nil {
+		return nil, err
+	}
+	var packed bytes.Buffer
+	for _, level := range []int{gzip.DefaultCompression, gzip.BestCompression} {
+		packed.Reset()
+		stream, _ := gzip.NewWriterLevel(&packed, level)
+		if _, err := stream.Write(text); err != nil || stream.Close() != nil {
+			return nil, err
+		}
+		if base64.StdEncoding.EncodedLen(packed.Len()) <= corev1.MaxSecretSize {
+			return base64.StdEncoding.AppendEncode(nil, packed.Bytes()), nil
+		}
+	}
+	files := slices.Concat(r.Chart.Files, r.Chart.Templates, []*chart.File{{Name: "the rendered objects", Data: []byte(r.Manifest)}})
+	slices.SortFunc(files, func(a, b *chart.File) int { return cmp.Compare(len(b.Data), len(a.Data)) })
+	var largest []string
+	for _, file := range files[:min(3, len(files))] {
+		largest = append(largest, fmt.Sprintf("%s (%d KiB)", file.Name, len(file.Data)>>10))
+	}
+	return nil, fmt.Errorf("stored, the release would take %d KiB, and Kubernetes allows 1024; its largest parts are %s; .helmignore leaves files out",
+		base64.StdEncoding.EncodedLen(packed.Len())>>10, strings.Join(largest, ", "))
+}
+
+func (b objectBackend) write(ctx context.Context, r *release.Release, create bool) error {
+	encoded, err := encode(r)
+	if err != nil {
+		return err
+	}
+	request, stamp := b.cluster.Typed.CoreV1().RESTClient().Post(), "createdAt"
+	meta := metav1.ObjectMeta{Name: Head{Name: r.Name, Revision: r.Version}.key()}
+	if !create {
+		request, stamp = b.cluster.Typed.CoreV1().RESTClient().Put().Name(meta.Name), "modifiedAt"
+	}
+	meta.Labels = labels.Merge(r.Labels, labels.Set{
+		"name": r.Name, "owner": "helm", "status": r.Info.Status.String(), "version": strconv.Itoa(r.Version),
+		stamp: strconv.FormatInt(time.Now().Unix(), 10),
+	})
+	var object runtime.Object = &corev1.Secret{ObjectMeta: meta, Type: "helm.sh/release.v1", Data: map[string][]byte{dataKey: encoded}}
+	if b.resource == "configmaps" {
+		object = &corev1.ConfigMap{ObjectMeta: meta, Data: map[string]string{dataKey: string(encoded)}}
+	}
+	// Asking for metadata spares the server from sending the whole release back.
+	err = request.Namespace(b.namespace).Resource(b.resource).Param("fieldManager", cluster.FieldManager).
+		SetHeader("Accept", "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json").Body(object).Do(ctx).Error()
+	if apierrors.IsAlreadyExists(err) {
+		return driver.ErrReleaseExists
+	}
+	return err
+}
+
+func (b objectBackend) remove(ctx context.Context, head Head) error {
+	if err := b.metadata().Delete(ctx, head.key(), metav1.DeleteOptions{}); !apierrors.IsNotFound(err) {
+		return err
+	}
+	return nil
+}
+
+func (b objectBackend) label(ctx context.Context, head Head, changes map[string]*string) error {
+	patch, _ := json.Marshal(map[string]map[string]map[string]*string{"metadata": {"labels": changes}})
+	_, err := b.metadata().Patch(ctx, head.key(), types.MergePatchType, patch, metav1.PatchOptions{FieldManager: cluster.FieldManager})
+	return err
+}

@@ -1,0 +1,148 @@
+package helm
+
+import (
+	"context"
+	"io"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/kube"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/discovery/cached/memory"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/helm-sequence/helm-sequence/pkg/event"
+	"github.com/helm-sequence/helm-sequence/pkg/internal/cluster"
+	"github.com/helm-sequence/helm-sequence/pkg/rollout"
+)
+
+func init() { kube.ManagedFieldsManager = cluster.FieldManager }
+
+// client is Helm's Kubernetes client with our waits, our deletes and our deadline.
+type client struct {
+	*kube.Client
+	*Session
+	ledger   *ledger
+	ctx      context.Context // bounds waits, and the start of anything new
+	requests context.Context // outlasts a deadline a little, for clean-up
+
+	phase        event.Phase
+	repair       bool
+	postHooks    bool
+	removing     bool // an uninstall is past its pre-delete hooks
+	mayBeRunning map[string]bool
+	generations  map[types.UID]int64
+	replaced     map[types.UID]bool
+	deleted      []*unstructured.Unstructured
+	deferred     *kube.ResourceList // to wait for after the post hooks
+	closers      []func()
+	failure      error
+}
+
+func newClient(ctx, requests context.Context, l *ledger) *client {
+	helms := kube.New(getter{requests, l.Store.Cluster, l.Warn})
+	helms.Namespace, helms.Log = l.Store.Namespace, l.Debug
+	return &client{
+		Client: helms, Session: l.Session, ledger: l, ctx: ctx, requests: requests,
+		mayBeRunning: map[string]bool{}, generations: map[types.UID]int64{}, replaced: map[types.UID]bool{},
+	}
+}
+
+func (c *client) close() {
+	for _, done := range c.closers {
+		done()
+	}
+}
+
+// fail keeps the first failure whole, since Helm flattens the errors that pass through it.
+// After one, no history is erased.
+func (c *client) fail(err error) error {
+	if c.failure == nil {
+		c.failure, c.ledger.keep = err, err
+	}
+	return err
+}
+
+// IsReachable is already known, from reading the release.
+func (c *client) IsReachable() error { return nil }
+
+// Build never validates: on current servers that downloads the OpenAPI schema only to leave the check to the server.
+func (c *client) Build(manifest io.Reader, _ bool) (kube.ResourceList, error) {
+	return c.Client.Build(manifest, false)
+}
+
+// GetPodList keeps Helm from fetching hook logs, which it would discard. A failed hook's are in the diagnosis.
+func (c *client) GetPodList(string, metav1.ListOptions) (*corev1.PodList, error) {
+	return &corev1.PodList{}, nil
+}
+
+func (c *client) Create(resources kube.ResourceList) (*kube.Result, error) {
+	if err := c.prepare(resources); err != nil {
+		return nil, err
+	}
+	return c.Client.Create(resources)
+}
+
+// prepare is called before each write.
+func (c *client) prepare(resources kube.ResourceList) error {
+	if c.ctx.Err() != nil {
+		return c.fail(context.Cause(c.ctx))
+	}
+	objects := objectsOf(resources)
+	if c.waits() || len(objects) > 0 && isHook(objects[0]) {
+		c.closers = append(c.closers, c.Watcher.Prepare(c.ctx, objects))
+	}
+	return nil
+}
+
+func objectsOf(resources kube.ResourceList) []*unstructured.Unstructured {
+	var objects []*unstructured.Unstructured
+	for _, info := range resources {
+		if object, ok := info.Object.(*unstructured.Unstructured); ok {
+			objects = append(objects, object)
+		}
+	}
+	return objects
+}
+
+func isHook(object metav1.Object) bool { return object.GetAnnotations()["helm.sh/hook"] != "" }
+
+func (c *client) request(resources kube.ResourceList, phase event.Phase) rollout.Request {
+	if c.phase != event.Installing && c.phase != event.Upgrading {
+		phase = c.phase
+	}
+	return rollout.Request{
+		Namespace: c.Store.Namespace, Objects: objectsOf(resources), Written: true,
+		Progress: func(message string) { c.Progress(phase, message) },
+	}
+}
+
+// getter gives Helm's client the cluster's shared connection and discovery.
+type getter struct {
+	ctx     context.Context
+	cluster *cluster.Cluster
+	warn    func(string)
+}
+
+func (g getter) ToRESTConfig() (*rest.Config, error) {
+	config := g.cluster.Config(g.ctx)
+	config.WarningHandler = g
+	return config, nil
+}
+
+func (g getter) HandleWarningHeader(_ int, _, text string) {
+	g.warn("the API server warns: " + strings.TrimSpace(text))
+}
+
+func (g getter) ToDiscoveryClient() (discovery.CachedDiscoveryInterface, error) {
+	live, err := discovery.NewDiscoveryClientForConfig(g.cluster.Config(g.ctx))
+	return memory.NewMemCacheClient(live), err
+}
+
+func (g getter) ToRESTMapper() (meta.RESTMapper, error)        { return g.cluster.Mapper(g.ctx), nil }
+func (g getter) ToRawKubeConfigLoader() clientcmd.ClientConfig { return g.cluster.Kubeconfig }

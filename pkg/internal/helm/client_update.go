@@ -1,0 +1,124 @@
+package helm
+
+import (
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/kube"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+	"k8s.io/cli-runtime/pkg/resource"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/helm-sequence/helm-sequence/pkg/config"
+	"github.com/helm-sequence/helm-sequence/pkg/event"
+	"github.com/helm-sequence/helm-sequence/pkg/internal/yamlfile"
+	"github.com/helm-sequence/helm-sequence/pkg/rollout"
+)
+
+// UpdateThreeWayMerge is what Update does anyway.
+func (c *client) UpdateThreeWayMerge(original, target kube.ResourceList, force bool) (*kube.Result, error) {
+	return c.Update(original, target, force)
+}
+
+// Update patches custom resources three ways too, as Helm does built-in ones, so that they converge.
+func (c *client) Update(original, target kube.ResourceList, force bool) (*kube.Result, error) {
+	original, err := c.withFailedRevisions(original)
+	if err != nil {
+		return &kube.Result{}, err
+	}
+	original = original.Filter(func(info *resource.Info) bool {
+		if target.Contains(info) {
+			return true
+		}
+		live, err := c.live(info)
+		return err == nil && c.owns(live)
+	})
+	target = target.Filter(func(info *resource.Info) bool {
+		kind := info.Mapping.GroupVersionKind
+		custom := !scheme.Scheme.Recognizes(kind) && c.waits()
+		if !custom && (!c.repair || !rollout.RunsOnce(kind)) {
+			return true
+		}
+		live, err := c.live(info)
+		if err == nil && custom {
+			c.generations[live.UID] = live.Generation
+		}
+		return custom || !apierrors.IsNotFound(err)
+	})
+	if err := c.prepare(target); err != nil {
+		return &kube.Result{}, err
+	}
+	result, err := c.Client.UpdateThreeWayMerge(original, target, force)
+	if err == nil && c.Settings.RecreatePods == config.On && c.phase != event.Installing {
+		err = c.recreatePods(result.Updated)
+	}
+	return result, err
+}
+
+func (c *client) live(info *resource.Info) (*metav1.PartialObjectMetadata, error) {
+	return c.Store.Cluster.Metadata.Resource(info.Mapping.Resource).Namespace(info.Namespace).Get(c.requests, info.Name, metav1.GetOptions{})
+}
+
+// owns is false for an object that another release has taken over.
+func (c *client) owns(live metav1.Object) bool {
+	name, namespace := live.GetAnnotations()["meta.helm.sh/release-name"], live.GetAnnotations()["meta.helm.sh/release-namespace"]
+	return name == "" || name == c.Name && namespace == c.Store.Namespace
+}
+
+// withFailedRevisions widens the baseline of the patch. Helm's is the last deployed manifest,
+// which would leave in place every object and field that only a failed revision added.
+func (c *client) withFailedRevisions(original kube.ResourceList) (kube.ResourceList, error) {
+	failed, err := c.failedRevisions()
+	original = slices.Clone(original)
+	for _, r := range failed {
+		applied, _ := c.Build(strings.NewReader(r.Manifest), false) // a kind that is not served has no objects
+		for _, info := range applied {
+			if known := original.Get(info); known != nil {
+				known.Object = union(known.Object.(*unstructured.Unstructured), info.Object.(*unstructured.Unstructured))
+			} else if live, err := c.live(info); err == nil && live.Annotations["meta.helm.sh/release-name"] != "" {
+				original = append(original, info)
+			}
+		}
+	}
+	return original, err
+}
+
+func union(a, b *unstructured.Unstructured) *unstructured.Unstructured {
+	if typed, err := scheme.Scheme.New(a.GroupVersionKind()); err == nil {
+		if merged, err := strategicpatch.StrategicMergeMapPatch(a.DeepCopy().Object, b.DeepCopy().Object, typed); err == nil {
+			return &unstructured.Unstructured{Object: merged}
+		}
+	}
+	return &unstructured.Unstructured{Object: yamlfile.Merge(a.Object, b.Object)}
+}
+
+// recreatePods is Helm's --recreate-pods for workloads only, with errors reported and the deleted pods kept in mind.
+func (c *client) recreatePods(updated kube.ResourceList) error {
+	for _, info := range updated {
+		if !rollout.IsWorkload(info.Mapping.GroupVersionKind) {
+			continue
+		}
+		selector, err := kube.SelectorsForObject(kube.AsVersioned(info))
+		if err != nil {
+			return err
+		}
+		client := c.Store.Cluster.Typed.CoreV1().Pods(info.Namespace)
+		pods, err := client.List(c.ctx, metav1.ListOptions{LabelSelector: selector.String()})
+		if err != nil {
+			return err
+		}
+		for _, pod := range pods.Items {
+			if owner := metav1.GetControllerOf(&pod); owner == nil || owner.Kind == "Job" {
+				continue
+			}
+			c.replaced[pod.UID] = true
+			if err := client.Delete(c.ctx, pod.Name, *metav1.NewPreconditionDeleteOptions(string(pod.UID))); err != nil && !isGone(err) {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,165 @@
+package helm
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"helm.sh/helm/v3/pkg/release"
+	"helm.sh/helm/v3/pkg/storage/driver"
+)
+
+// leaseLabel holds a revision's number while a run with the release's Lease works on it.
+// With the number in it, a copy that a later revision inherits is plainly stale.
+const leaseLabel = "helm-sequence/leased"
+
+// Busy reports whether an action on the revision began and has not ended.
+func (h Head) Busy() bool { return h.Status.IsPending() || h.Status == release.StatusUninstalling }
+
+// Leased reports whether the run that made the revision busy held the release's Lease.
+func (h Head) Leased() bool { return h.Labels[leaseLabel] == strconv.Itoa(h.Revision) }
+
+// ledger is the storage driver that one of Helm's actions sees. It passes progress on to the store,
+// but holds outcomes back: the session writes those, once it knows them and can check the write.
+type ledger struct {
+	driver.Driver
+	*Session
+	ctx context.Context
+	// shape edits the new revision before Helm stores it and runs its hooks.
+	shape   func(*release.Release) error
+	created *release.Release
+	held    map[int]*release.Release
+	// keep stops an uninstall from erasing the history of a release that is not gone.
+	keep error
+}
+
+func (l *ledger) Name() string { return "helm-sequence" }
+
+func (l *ledger) find(key string) (Head, error) {
+	if i := slices.IndexFunc(l.History, func(h Head) bool { return h.key() == key }); i >= 0 {
+		return l.History[i], nil
+	}
+	return Head{}, driver.ErrReleaseNotFound
+}
+
+func (l *ledger) Get(key string) (*release.Release, error) {
+	head, err := l.find(key)
+	if err != nil {
+		return nil, err
+	}
+	return l.load(head)
+}
+
+// Query gives only an outline of past revisions, which is all that Helm's actions read of them.
+func (l *ledger) Query(selector map[string]string) ([]*release.Release, error) {
+	var found []*release.Release
+	for _, head := range l.History {
+		if status := selector["status"]; status != "" && status != head.Status.String() {
+			continue
+		}
+		r := &release.Release{Name: head.Name, Version: head.Revision, Info: &release.Info{Status: head.Status}}
+		if head.Revision == l.History.Newest().Revision || head.Status == release.StatusDeployed {
+			var err error
+			if r, err = l.load(head); err != nil {
+				return nil, err
+			}
+		}
+		found = append(found, r)
+	}
+	if len(found) == 0 {
+		return nil, driver.ErrReleaseNotFound
+	}
+	return found, nil
+}
+
+func (l *ledger) Create(_ string, r *release.Release) error {
+	if l.ctx.Err() != nil {
+		return context.Cause(l.ctx)
+	}
+	r.Labels = withLabels(r.Labels, l.Labels)
+	if l.shape != nil {
+		if err := l.shape(r); err != nil {
+			return err
+		}
+	}
+	if err := l.save(r, true); err != nil {
+		return err
+	}
+	l.created = r
+	return nil
+}
+
+func (l *ledger) Update(_ string, r *release.Release) error {
+	if headOf(r).Busy() && l.ctx.Err() == nil {
+		return l.save(r, false)
+	}
+	l.held[r.Version] = r
+	return nil
+}
+
+func (l *ledger) Delete(key string) (*release.Release, error) {
+	head, err := l.find(key)
+	if err = errors.Join(err, l.keep); err != nil {
+		return nil, err
+	}
+	if err := l.Store.backend.remove(l.Guard, head); err != nil {
+		return nil, err
+	}
+	l.History = slices.DeleteFunc(slices.Clone(l.History), func(h Head) bool { return h.Revision == head.Revision })
+	return nil, nil
+}
+
+// settle writes the outcome of an install, upgrade or rollback, and returns the first error.
+func (l *ledger) settle(failure error) error {
+	switch {
+	case l.created == nil:
+		return failure
+	case failure != nil:
+		l.created.SetStatus(release.StatusFailed, describe(failure))
+		return errors.Join(failure, l.save(l.created, false))
+	}
+	for _, revision := range slices.Sorted(maps.Keys(l.held)) {
+		if err := l.save(l.held[revision], false); err != nil {
+			return l.settle(err)
+		}
+	}
+	return nil
+}
+
+// save goes on after an interruption, so that no revision stays pending. Only a lost Lease stops it.
+func (s *Session) save(r *release.Release, create bool) error {
+	ctx, cancel := context.WithTimeout(s.Guard, time.Minute)
+	defer cancel()
+	mark := ""
+	if s.Leased && headOf(r).Busy() {
+		mark = strconv.Itoa(r.Version)
+	}
+	r.Labels = withLabels(r.Labels, map[string]string{leaseLabel: mark})
+	if err := s.Store.backend.write(ctx, r, create); err != nil {
+		return err
+	}
+	s.History = slices.Clone(s.History)
+	if i := slices.IndexFunc(s.History, func(h Head) bool { return h.Revision == r.Version }); i >= 0 {
+		s.History[i] = headOf(r)
+	} else {
+		s.History = append(s.History, headOf(r))
+	}
+	s.loaded[r.Version] = r
+	return nil
+}
+
+func (s *Session) load(head Head) (*release.Release, error) {
+	if s.loaded[head.Revision] == nil {
+		stored, err := s.Store.Load(s.Guard, head)
+		if err != nil {
+			return nil, err
+		}
+		if err := s.Remember(stored); err != nil {
+			return nil, err
+		}
+	}
+	return s.loaded[head.Revision], nil
+}

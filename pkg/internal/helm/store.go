@@ -1,0 +1,157 @@
+// Package helm is the only caller of Helm's actions and storage.
+package helm
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"time"
+
+	"helm.sh/helm/v3/pkg/release"
+	"helm.sh/helm/v3/pkg/storage/driver"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/helm-sequence/helm-sequence/pkg/internal/cluster"
+)
+
+// Head is what the store's index says about one revision.
+type Head struct {
+	Name     string
+	Revision int
+	Status   release.Status
+	Labels   map[string]string // without Helm's own
+	UID      types.UID
+}
+
+func (h Head) key() string { return fmt.Sprintf("sh.helm.release.v1.%s.v%d", h.Name, h.Revision) }
+
+// History is a release's revisions, oldest first.
+type History []Head
+
+// Newest returns the last revision, or the zero Head if there is none.
+func (h History) Newest() Head {
+	if len(h) == 0 {
+		return Head{}
+	}
+	return h[len(h)-1]
+}
+
+// LastGood returns the newest revision that was once deployed, or the zero Head.
+func (h History) LastGood() Head {
+	for _, status := range []release.Status{release.StatusDeployed, release.StatusSuperseded} {
+		for _, head := range slices.Backward(h) {
+			if head.Status == status {
+				return head
+			}
+		}
+	}
+	return Head{}
+}
+
+// backend is one of Helm's ways to store releases.
+type backend interface {
+	heads(ctx context.Context, selector labels.Set) ([]Head, error)
+	read(ctx context.Context, head Head) (json []byte, err error)
+	write(ctx context.Context, r *release.Release, create bool) error
+	remove(ctx context.Context, head Head) error
+	label(ctx context.Context, head Head, changes map[string]*string) error
+}
+
+// Store reads the releases of one namespace. Unlike Helm's own drivers, it decodes only
+// the revisions that are asked for, and takes a damaged one for an error.
+type Store struct {
+	Cluster   *cluster.Cluster
+	Namespace string
+	backend   backend
+	index     cluster.Cached[map[string]History]
+}
+
+// NewStore opens the storage that HELM_DRIVER names.
+func NewStore(c *cluster.Cluster, namespace string) (*Store, error) {
+	store := &Store{Cluster: c, Namespace: namespace}
+	switch name := os.Getenv("HELM_DRIVER"); name {
+	case "", "secret", "secrets":
+		store.backend = objectBackend{c, namespace, "secrets"}
+	case "configmap", "configmaps":
+		store.backend = objectBackend{c, namespace, "configmaps"}
+	case "memory":
+		memory := driver.NewMemory()
+		memory.SetNamespace(namespace)
+		store.backend = driverBackend{memory}
+	case "sql":
+		database, err := driver.NewSQL(os.Getenv("HELM_DRIVER_SQL_CONNECTION_STRING"), func(string, ...any) {}, namespace)
+		if err != nil {
+			return nil, fmt.Errorf("HELM_DRIVER=sql: %w", err)
+		}
+		store.backend = driverBackend{database}
+	default:
+		return nil, fmt.Errorf("HELM_DRIVER=%s is not known; use secret, configmap, sql or memory", name)
+	}
+	return store, nil
+}
+
+func (s *Store) list(ctx context.Context, selector labels.Set) (map[string]History, error) {
+	heads, err := s.backend.heads(ctx, labels.Merge(selector, labels.Set{"owner": "helm"}))
+	if err != nil {
+		return nil, fmt.Errorf("cannot list the releases in %s: %w", s.Namespace, err)
+	}
+	slices.SortFunc(heads, func(a, b Head) int { return cmp.Compare(a.Revision, b.Revision) })
+	byName := map[string]History{}
+	for _, head := range heads {
+		byName[head.Name] = append(byName[head.Name], head)
+	}
+	return byName, nil
+}
+
+// All returns every release's history as it was at since, or later.
+func (s *Store) All(ctx context.Context, since time.Time) (map[string]History, error) {
+	return s.index.Get(since, func() (map[string]History, error) { return s.list(ctx, nil) })
+}
+
+// History returns one release's history as it is now.
+func (s *Store) History(ctx context.Context, name string) (History, error) {
+	byName, err := s.list(ctx, labels.Set{"name": name})
+	return byName[name], err
+}
+
+// Load reads one revision.
+func (s *Store) Load(ctx context.Context, head Head) (*Stored, error) {
+	text, err := s.backend.read(ctx, head)
+	if err == nil {
+		var stored *Stored
+		if stored, err = decodeStored(head, text); err == nil {
+			return stored, nil
+		}
+	}
+	return nil, fmt.Errorf("cannot read revision %d of the stored release (%s in %s): %w", head.Revision, head.key(), s.Namespace, err)
+}
+
+// Relabel brings a revision's labels to the wanted ones, with no write if they are. An empty value removes a label.
+func (s *Store) Relabel(ctx context.Context, head Head, wanted map[string]string) error {
+	changes := map[string]*string{}
+	for key, value := range wanted {
+		if head.Labels[key] != value && value == "" {
+			changes[key] = nil
+		} else if head.Labels[key] != value {
+			changes[key] = &value
+		}
+	}
+	if len(changes) == 0 {
+		return nil
+	}
+	return s.backend.label(ctx, head, changes)
+}
+
+// withLabels returns the custom labels of current, with wanted laid over them.
+func withLabels(current, wanted map[string]string) map[string]string {
+	merged := labels.Merge(current, wanted)
+	maps.DeleteFunc(merged, func(key, value string) bool {
+		_, decided := wanted[key]
+		return decided && value == "" || slices.Contains(driver.GetSystemLabels(), key)
+	})
+	return merged
+}

@@ -1,0 +1,54 @@
+package helm
+
+import (
+	"encoding/json"
+	"errors"
+	"sync"
+
+	"helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/release"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+)
+
+// Stored is one revision. Its chart's content, which is most of it, is decoded only on demand.
+type Stored struct {
+	Head
+	Info     *release.Info
+	Metadata *chart.Metadata
+	Config   map[string]any // whole numbers are int64, so that large ones stay exact
+	Manifest string
+	Hooks    []*release.Hook
+	ByHelm4  bool
+	// Release decodes all of it, as Helm does. The result is shared.
+	Release func() (*release.Release, error)
+}
+
+func decodeStored(head Head, text []byte) (*Stored, error) {
+	var outline struct {
+		Info        *release.Info
+		Chart       struct{ Metadata *chart.Metadata }
+		Config      json.RawMessage
+		Manifest    string
+		Hooks       []*release.Hook
+		ApplyMethod string `json:"apply_method"`
+	}
+	if err := json.Unmarshal(text, &outline); err != nil {
+		return nil, err
+	}
+	if outline.Info == nil || outline.Chart.Metadata == nil {
+		return nil, errors.New("it is not a Helm release")
+	}
+	head.Status = outline.Info.Status
+	stored := &Stored{
+		Head: head, Info: outline.Info, Metadata: outline.Chart.Metadata, Config: map[string]any{},
+		Manifest: outline.Manifest, Hooks: outline.Hooks, ByHelm4: outline.ApplyMethod != "",
+	}
+	stored.Release = sync.OnceValues(func() (*release.Release, error) {
+		whole := &release.Release{Labels: head.Labels}
+		return whole, json.Unmarshal(text, whole)
+	})
+	if len(outline.Config) == 0 {
+		return stored, nil
+	}
+	return stored, utiljson.Unmarshal(outline.Config, &stored.Config)
+}

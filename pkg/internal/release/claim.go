@@ -1,0 +1,91 @@
+package release
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/helm-sequence/helm-sequence/pkg/event"
+	"github.com/helm-sequence/helm-sequence/pkg/internal/cluster"
+	"github.com/helm-sequence/helm-sequence/pkg/internal/helm"
+	"github.com/helm-sequence/helm-sequence/pkg/internal/lease"
+)
+
+// leaseExpiry is added to the time that a run may queue, so that a dead run's Lease always runs out within it.
+const leaseExpiry = 35 * time.Second
+
+// claim is the right to write to a release that no other action is busy with.
+type claim struct {
+	*helm.Session
+	ctx     context.Context // also ends if the Lease is lost
+	queued  bool            // another run was in the way, so all that was read before is old
+	release func()
+}
+
+// claim takes the release's Lease, and then waits for or recovers a revision that is still pending.
+func (r *Release) claim(ctx context.Context) (*claim, error) {
+	queue, cancel := helm.Deadline(ctx, r.Target.Timeout.Or(DefaultTimeout)+leaseExpiry)
+	defer cancel()
+	c := &claim{ctx: ctx, release: func() {}}
+	c.Session = r.session(context.WithoutCancel(ctx))
+	held, err := lease.Acquire(queue, r.Store.Cluster.Typed.CoordinationV1().Leases(r.Target.Namespace), r.Target.Name, func(holder string) {
+		if !c.queued {
+			r.progress(event.Queued, "behind the run "+holder)
+		}
+		c.queued = true
+	})
+	switch {
+	case apierrors.IsForbidden(err):
+		r.warn("no right to use Leases in " + r.Target.Namespace + ", so runs are not kept apart, and a killed one needs --recover-pending")
+	case err != nil:
+		return nil, err
+	default:
+		guarded, end := context.WithCancelCause(ctx)
+		context.AfterFunc(held.Held, func() { end(context.Cause(held.Held)) })
+		c.ctx, c.Guard, c.Leased, c.release = guarded, held.Held, true, held.Release
+	}
+	if err := r.outlastBusy(c); err != nil {
+		c.release()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (r *Release) session(guard context.Context) *helm.Session {
+	return helm.Open(helm.Session{
+		Store: r.Store, Watcher: r.Watcher, Name: r.Target.Name, Guard: guard, Labels: r.labels(), Settings: r.Target.Settings,
+		Extras: r.single().Extras, Progress: r.progress, Warn: r.warn, Debug: r.debug,
+	})
+}
+
+func (r *Release) outlastBusy(c *claim) error {
+	ctx, cancel := helm.Deadline(c.ctx, r.Target.Timeout.Or(DefaultTimeout))
+	defer cancel()
+	for told := false; ; told = true {
+		var err error
+		if c.History, err = r.Store.History(c.ctx, r.Target.Name); err != nil {
+			return err
+		}
+		newest := c.History.Newest()
+		if !newest.Busy() {
+			return nil
+		}
+		// We hold the Lease, so a run that needed it is no longer writing.
+		if c.queued = true; c.Leased && newest.Leased() || r.RecoverPending {
+			r.warn(fmt.Sprintf("revision %d was left %s, and is now marked failed", newest.Revision, newest.Status))
+			return c.MarkFailed()
+		}
+		state := fmt.Sprintf("revision %d is %s", newest.Revision, newest.Status)
+		if !told {
+			r.progress(event.Queued, state+", by a run that may still be alive")
+		}
+		if err := cluster.Sleep(ctx, 500*time.Millisecond); err != nil {
+			if stored, loadErr := r.Store.Load(c.ctx, newest); loadErr == nil {
+				state += " since " + stored.Info.LastDeployed.Format(time.DateTime)
+			}
+			return fmt.Errorf("%w: %s; if whatever began it has died, pass --recover-pending", err, state)
+		}
+	}
+}

@@ -1,0 +1,200 @@
+package release
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/helm-sequence/helm-sequence/pkg/config"
+	"github.com/helm-sequence/helm-sequence/pkg/event"
+	"github.com/helm-sequence/helm-sequence/pkg/internal/helm"
+	"github.com/helm-sequence/helm-sequence/pkg/internal/render"
+	"github.com/helm-sequence/helm-sequence/pkg/rollout"
+)
+
+// maxAttempts bounds how often a release is decided again because someone else moved it.
+const maxAttempts = 5
+
+// Converge carries the plan out. What was read before since may be out of date, and is checked first.
+func (r *Release) Converge(ctx context.Context, since time.Time) error {
+	if r.plan == nil || !r.Changes() && r.plan.made.Before(since) {
+		all, err := r.Store.All(ctx, since)
+		if err == nil {
+			err = r.refresh(ctx, all[r.Target.Name], since)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for attempt := 1; r.Changes(); attempt++ {
+		applied, err := r.change(ctx, since)
+		if applied || err != nil && (!errors.Is(err, helm.ErrMoved) || attempt == maxAttempts) {
+			return err
+		}
+		since = time.Now()
+	}
+	if r.plan.protected {
+		r.outcome.Result = event.Protected
+		return nil
+	}
+	if err := r.awaitUnchanged(ctx, since); err != nil || !r.plan.testsPending || r.Target.Test.Enabled != config.On {
+		return err
+	}
+	return r.Test(ctx, true)
+}
+
+// refresh decides again if the release, or anything that its plan rested on, has moved.
+func (r *Release) refresh(ctx context.Context, history helm.History, since time.Time) error {
+	if holds, err := r.planHolds(ctx, history.Newest(), since); holds || err != nil {
+		return err
+	}
+	r.debug("deciding again")
+	return r.planFrom(ctx, history, since, nil)
+}
+
+func (r *Release) planHolds(ctx context.Context, newest helm.Head, since time.Time) (bool, error) {
+	p := r.plan
+	if p == nil || newest.Revision != p.newest.Revision || newest.Status != p.newest.Status || newest.UID != p.newest.UID {
+		return false, nil
+	} else if !p.made.Before(since) || p.protected {
+		return true, nil
+	} else if r.Drift || r.Changes() && p.repairsOnly() {
+		return false, nil
+	}
+	apis, err := r.Store.Cluster.APIs(ctx, since)
+	if err != nil {
+		return false, err
+	}
+	world := render.NewWorld(r.Store.Cluster, apis)
+	world.Promise(p.promised)
+	moved, err := worldMoved(ctx, &p.observed, world, nil)
+	if err != nil || len(moved) > 0 {
+		return false, err
+	}
+	missing, err := r.missingWorkloads(ctx, p.watched, since)
+	return len(missing) == 0, err
+}
+
+// change installs or upgrades under the release's Lease, unless it turns out that there is no need.
+func (r *Release) change(ctx context.Context, since time.Time) (applied bool, err error) {
+	if r.plan.newest.Revision == 0 && r.single().CreateNamespace {
+		if err := r.Store.Cluster.EnsureNamespace(ctx, r.Target.Namespace); err != nil {
+			return false, err
+		}
+	}
+	c, err := r.claim(ctx)
+	if err != nil {
+		return false, err
+	}
+	defer c.release()
+	if c.queued {
+		since = time.Now()
+	}
+	if err := r.refresh(c.ctx, c.History, since); err != nil || !r.Changes() {
+		return false, errors.Join(err, r.Relabel(ctx))
+	}
+	good := c.History.LastGood()
+	if err = r.apply(c); errors.Is(err, helm.ErrMoved) {
+		r.plan.made = time.Time{}
+		return false, err
+	}
+	if err != nil && r.Target.Atomic == config.On && c.ctx.Err() == nil && c.History.Newest().Revision == r.plan.revision.Number {
+		err = fmt.Errorf("%w\n%s", err, r.undo(c, good))
+	}
+	if r.outcome.Revision = c.History.Newest().Revision; err != nil {
+		return true, err
+	}
+	if r.Single != nil && !r.Single.HideNotes {
+		r.outcome.Notes = r.plan.revision.Notes
+	}
+	if r.plan.revision = (helm.Revision{}); r.Target.Test.Enabled == config.On {
+		return true, r.runTests(c)
+	}
+	return true, nil
+}
+
+func (r *Release) apply(c *claim) error {
+	ctx, cancel := helm.Deadline(c.ctx, r.timeout())
+	defer cancel()
+	if r.plan.reinstalls() {
+		if err := r.uninstallToReinstall(ctx, c); err != nil {
+			return err
+		}
+	}
+	revision, upgrade := r.plan.revision, r.plan.action == event.Upgrade
+	if upgrade {
+		r.progress(event.Upgrading, "")
+		if err := r.act(ctx, r.Target.PreUpgrade, false); err != nil {
+			return fmt.Errorf("preUpgrade: %w", err)
+		}
+		revision.Finish = func() error {
+			if err := r.act(ctx, r.Target.PostUpgrade, r.Target.Wait.Enabled == config.On); err != nil {
+				return fmt.Errorf("postUpgrade: %w", err)
+			}
+			return nil
+		}
+		// What an action deleted is meant to come back.
+		revision.Repair = revision.Repair && len(r.Target.PreUpgrade) == 0
+	} else {
+		r.progress(event.Installing, "")
+	}
+	if err := c.ApplyCRDs(ctx, r.plan.crds); err != nil {
+		return err
+	}
+	return c.Apply(ctx, revision)
+}
+
+// uninstallToReinstall renders again afterwards, since lookups no longer find the old objects.
+func (r *Release) uninstallToReinstall(ctx context.Context, c *claim) error {
+	before := r.outcome
+	r.progress(event.Uninstalling, "")
+	if err := c.Uninstall(ctx); err != nil {
+		return err
+	}
+	err := r.planFrom(ctx, c.History, time.Now(), nil)
+	r.outcome.PreviousRevision, r.outcome.Reasons = before.PreviousRevision, before.Reasons
+	return err
+}
+
+// undo is --atomic. It has a deadline of its own, and says how it went.
+func (r *Release) undo(c *claim, good helm.Head) string {
+	ctx, cancel := helm.Deadline(c.ctx, r.timeout())
+	defer cancel()
+	switch {
+	case r.plan.action == event.Install && !r.Target.Protected.On():
+		r.progress(event.Uninstalling, "")
+		if err := c.Uninstall(ctx); err != nil {
+			return "uninstalling it failed too: " + err.Error()
+		}
+		return "uninstalled again, as atomic asks"
+	case good.Revision == 0 || r.plan.action == event.Install:
+		return "there is no good revision to roll back to"
+	}
+	r.progress(event.RollingBack, "")
+	if err := c.Rollback(ctx, good.Revision); err != nil {
+		return fmt.Sprintf("the rollback to revision %d failed too: %v", good.Revision, err)
+	}
+	return fmt.Sprintf("rolled back to revision %d, which is rolled out", good.Revision)
+}
+
+func (r *Release) awaitUnchanged(ctx context.Context, since time.Time) error {
+	if r.Target.Wait.Enabled != config.On {
+		if !r.single().HelmWait {
+			return nil
+		}
+		return r.session(ctx).AwaitUnchanged(ctx, r.plan.manifest)
+	}
+	return r.wait(ctx, rollout.Request{Objects: r.plan.watched, Since: since, Policy: r.Target.Wait})
+}
+
+func (r *Release) wait(ctx context.Context, request rollout.Request) error {
+	ctx, cancel := helm.Deadline(ctx, r.Target.Timeout.Or(DefaultTimeout))
+	defer cancel()
+	request.Namespace, request.Progress = r.Target.Namespace, func(message string) { r.progress(event.Waiting, message) }
+	warnings, err := r.Watcher.Wait(ctx, request)
+	for _, warning := range warnings {
+		r.warn(warning)
+	}
+	return err
+}

@@ -1,0 +1,62 @@
+package release
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/helm-sequence/helm-sequence/pkg/diff"
+	"github.com/helm-sequence/helm-sequence/pkg/internal/manifest"
+	"github.com/helm-sequence/helm-sequence/pkg/rollout"
+)
+
+// drift compares the stored objects with the live ones. Jobs and Pods are left out: they must not run again.
+func (p *planner) drift(documents []manifest.Document) ([]diff.Change, error) {
+	objects, err := manifest.Select(documents, func(kind schema.GroupVersionKind) bool { return !rollout.RunsOnce(kind) })
+	if err != nil {
+		return nil, err
+	}
+	found := make([][]diff.Change, len(objects))
+	var reads errgroup.Group
+	reads.SetLimit(8)
+	for i, object := range objects {
+		reads.Go(func() (err error) {
+			found[i], err = p.driftOf(object)
+			return err
+		})
+	}
+	err = reads.Wait()
+	changes := slices.Concat(found...)
+	slices.SortStableFunc(changes, func(a, b diff.Change) int { return cmp.Compare(a.Subject, b.Subject) })
+	return changes, err
+}
+
+func (p *planner) driftOf(object *unstructured.Unstructured) ([]diff.Change, error) {
+	resource, err := p.Store.Cluster.Resolve(p.ctx, object.GroupVersionKind())
+	var live *unstructured.Unstructured
+	if err == nil {
+		client := p.Store.Cluster.Client(resource, cmp.Or(object.GetNamespace(), p.Target.Namespace))
+		live, err = client.Get(p.ctx, object.GetName(), metav1.GetOptions{})
+	}
+	if err == nil && !resource.Namespaced {
+		object.SetNamespace("")
+	}
+	// Helm overwrites this label on every object that it writes.
+	unstructured.RemoveNestedField(object.Object, "metadata", "labels", "app.kubernetes.io/managed-by")
+	desired := diff.NewObject(object.Object, p.Target.Namespace, false)
+	if apierrors.IsNotFound(err) || meta.IsNoMatchError(err) {
+		return []diff.Change{{Section: diff.Live, Subject: desired.Subject(), Op: diff.Add}}, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", desired.Subject(), err)
+	}
+	actual := diff.NewObject(live.Object, p.Target.Namespace, false)
+	p.Secrets.AddObject(actual)
+	return diff.Drift(desired, actual), nil
+}

@@ -1,0 +1,144 @@
+package release
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/chart"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/helm-sequence/helm-sequence/pkg/diff"
+	"github.com/helm-sequence/helm-sequence/pkg/internal/manifest"
+	"github.com/helm-sequence/helm-sequence/pkg/internal/record"
+	"github.com/helm-sequence/helm-sequence/pkg/internal/render"
+)
+
+var rollbackNote = regexp.MustCompile(`^Rollback to (\d+)$`)
+
+// storedView is the view that the stored manifest was rendered with, so that
+// .Release.Revision and .Release.IsInstall make no difference.
+func (p *planner) storedView() render.View {
+	if p.record != nil {
+		return render.View{Revision: p.record.Revision, IsInstall: p.record.IsInstall, Helm4: p.Helm4}
+	}
+	revision := p.stored.Revision
+	if match := rollbackNote.FindStringSubmatch(p.stored.Info.Description); match != nil {
+		revision, _ = strconv.Atoi(match[1])
+	}
+	return render.View{Revision: revision, IsInstall: revision == 1, Helm4: p.stored.ByHelm4}
+}
+
+// trials are two renders of one view, which differ only in what changes by itself.
+type trials struct{ first, second []manifest.Document }
+
+func (p *planner) try(view, twin render.View) (trials, error) {
+	view.Mode, twin.Mode = render.Trial, render.Twin
+	first, err := p.prepared.job.Render(p.ctx, view)
+	if err != nil {
+		return trials{}, err
+	}
+	second := first
+	if first.Volatile || twin.Revision != view.Revision {
+		if second, err = p.prepared.job.Render(p.ctx, twin); err != nil {
+			return trials{}, err
+		}
+	}
+	return trials{first.Documents(), second.Documents()}, nil
+}
+
+// changesFrom returns the real changes from stored to the trials' render.
+func (p *planner) changesFrom(stored []manifest.Document, t trials) ([]diff.Change, error) {
+	sets, err := p.parser.Differing(stored, t.first, t.second)
+	if err != nil {
+		return nil, err
+	}
+	changes := diff.Objects(sets[0], diff.SetAside(sets[1], sets[2], sets[0]))
+	p.markIgnored(changes)
+	return changes, nil
+}
+
+// matches reports whether stored could have come from the trials' render. Changes to spared subjects do not count.
+func (p *planner) matches(stored []manifest.Document, t trials, spared ...string) (bool, error) {
+	changes, err := p.changesFrom(stored, t)
+	changes = slices.DeleteFunc(changes, func(c diff.Change) bool { return c.Ignored || c.Path == "" && slices.Contains(spared, c.Subject) })
+	if len(changes) > 0 {
+		p.debug("a trial render differs at %s %s", changes[0].Subject, changes[0].Path)
+	}
+	return err == nil && len(changes) == 0, err
+}
+
+// rendersAsStored compares the output, with what changes by itself set aside.
+func (p *planner) rendersAsStored() (bool, error) {
+	view, stored := p.storedView(), manifest.Split(p.stored.Manifest, p.stored.Hooks)
+	current, err := p.try(view, view)
+	if err != nil {
+		return false, err
+	}
+	same, err := p.matches(stored, current)
+	if err == nil && !same {
+		same, err = p.differsByOwnLookups(view, stored, current)
+	}
+	if same && !slices.Equal(current.first, current.second) && p.metadataMoved() {
+		return p.metadataIsUnused(view, current)
+	}
+	return same, err
+}
+
+// differsByOwnLookups is for a chart that makes a password at install and reads it back afterwards.
+// Its later renders are stable, yet differ from the first, in a checksum for instance. That is no change
+// if the stored render and the present one could both have come from a render that finds none of its own objects.
+func (p *planner) differsByOwnLookups(view render.View, stored []manifest.Document, current trials) (bool, error) {
+	view.Hidden = map[render.Query]bool{}
+	var subjects []string
+	for query, answer := range p.world.Found {
+		live, own := p.written(query, answer)
+		if own == nil {
+			continue
+		} else if holdsData(schema.FromAPIVersionAndKind(query.APIVersion, query.Kind)) && !p.isAsWritten(query, answer) {
+			return false, nil
+		}
+		view.Hidden[query], subjects = true, append(subjects, live.Subject())
+	}
+	if len(view.Hidden) == 0 {
+		return false, nil
+	}
+	blind, err := p.try(view, view)
+	if err != nil { // as an upgrade, some charts insist on finding their password
+		return false, nil
+	}
+	if same, err := p.matches(stored, blind); !same {
+		return false, err
+	}
+	// A chart may leave out an object that it finds, so as not to overwrite it.
+	return p.matches(current.first, blind, subjects...)
+}
+
+// metadataIsUnused finds a use of Chart.yaml that was set aside with a random value, as inside a checksum of both.
+// With the same stand-ins, the old Chart.yaml and the new must render alike.
+func (p *planner) metadataIsUnused(view render.View, current trials) (bool, error) {
+	view.Mode = render.Trial
+	again, err := p.prepared.job.Render(p.ctx, view)
+	if err != nil {
+		return false, err
+	}
+	view.Metadata = p.oldMetadata
+	old, err := p.prepared.job.Render(p.ctx, view)
+	if err != nil {
+		return false, err
+	}
+	return p.matches(old.Documents(), trials{current.first, again.Documents()})
+}
+
+func (p *planner) oldMetadata(c *chart.Chart) *chart.Metadata {
+	if c.IsRoot() {
+		return record.Detach(p.stored.Metadata)
+	}
+	_, path, _ := strings.Cut(c.ChartFullPath(), "/")
+	metadata := *c.Metadata
+	if was, known := p.record.Charts[path+"/"]; known {
+		metadata.Version, metadata.AppVersion = was.Version, was.AppVersion
+	}
+	return &metadata
+}
