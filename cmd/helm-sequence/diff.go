@@ -1,0 +1,115 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/helm-sequence/helm-sequence/pkg/config"
+	"github.com/helm-sequence/helm-sequence/pkg/event"
+	"github.com/helm-sequence/helm-sequence/pkg/sequence"
+)
+
+type diffFlags struct {
+	site         siteFlags
+	up           sequence.UpOptions
+	upgrade      upgradeFlags
+	capabilities sequence.Capabilities
+	base         []string
+	revisions    []int
+	// The flags that belong to only one of the forms.
+	ofFiles, ofRelease *pflag.FlagSet
+}
+
+func (a *app) diffCommand() *cobra.Command {
+	d := &diffFlags{ofFiles: pflag.NewFlagSet("", pflag.ContinueOnError), ofRelease: pflag.NewFlagSet("", pflag.ContinueOnError)}
+	command := &cobra.Command{
+		Use:   "diff [FILE...] | RELEASE CHART",
+		Short: "Show what up or upgrade would change, and why",
+		Long: `Compares values, defaults, templates, files and rendered objects by meaning, and writes nothing.
+It takes the flags of up, or with RELEASE CHART those of upgrade. Two arguments are a release and
+a chart, unless the first has a slash or ends in .yaml, .yml or .json.`,
+		Example: `  helm sequence diff
+  helm sequence diff web ./charts/web --set image.tag=1.5.0
+  helm sequence diff --revisions 4,5 web
+  helm sequence diff --base main/sequence.yaml -o markdown`,
+		RunE: func(command *cobra.Command, args []string) error {
+			return a.run(command, func(ctx context.Context, runner *sequence.Runner) (event.Report, error) {
+				return d.run(ctx, runner, args)
+			})
+		},
+	}
+	d.site.addSelection(d.ofFiles)
+	addPolicyFlags(d.ofFiles, &d.up)
+	a.addSourceFlags(d.ofFiles)
+	d.ofFiles.StringArrayVar(&d.base, "base", nil, "compare with this sequence `file` instead of a cluster")
+	addCapabilityFlags(d.ofFiles, &d.capabilities)
+	d.upgrade.add(d.ofRelease)
+	d.ofRelease.VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
+
+	flags := command.Flags()
+	flags.AddFlagSet(d.ofFiles)
+	flags.AddFlagSet(d.ofRelease)
+	flags.IntSliceVar(&d.revisions, "revisions", nil, "compare two stored revisions of RELEASE, as `A,B`")
+	d.site.addInputs(flags, "add a sequence `file`, or with RELEASE CHART a values file", "[RELEASE:]path=value")
+	d.site.settings.add(flags, "as for up or upgrade")
+	d.site.settings.addTimeout(flags, "as for up or upgrade")
+	addRepairFlags(flags, &d.up)
+	a.addConcurrency(flags)
+	a.addOutputFlags(flags)
+	a.addChangeFlags(flags)
+	return command
+}
+
+func looksLikeFile(arg string) bool {
+	return arg == "-" || strings.ContainsAny(arg, `/\`) || slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(arg))
+}
+
+// misplaced refuses a flag of the other form, which would be silently ignored.
+func misplaced(flags *pflag.FlagSet, form string) (err error) {
+	flags.VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed && flag.Name != "dry-run" {
+			err = fmt.Errorf("--%s is only for diff with %s", flag.Name, form)
+		}
+	})
+	return err
+}
+
+func (d *diffFlags) run(ctx context.Context, runner *sequence.Runner, args []string) (none event.Report, err error) {
+	switch {
+	case d.revisions != nil && (len(d.revisions) != 2 || len(args) != 1):
+		return none, errors.New("--revisions takes two revisions and a release: diff --revisions A,B RELEASE")
+	case d.revisions != nil:
+		return runner.DiffRevisions(ctx, args[0], d.revisions[0], d.revisions[1]), nil
+	case len(args) == 2 && !looksLikeFile(args[0]):
+		options, err := d.upgrade.options(runner, args[0], args[1], &d.site, d.up)
+		if err = errors.Join(err, misplaced(d.ofFiles, "sequence files")); err != nil {
+			return none, err
+		}
+		options.DryRun = true
+		return runner.Upgrade(ctx, options), nil
+	}
+	site, err := d.site.load(runner, args)
+	if err = errors.Join(err, misplaced(d.ofRelease, "RELEASE CHART")); err != nil {
+		return none, err
+	} else if d.base == nil {
+		return runner.Diff(ctx, site, d.up), nil
+	}
+	// The base is the site as it was: --set and -f are what is being changed.
+	base, err := runner.Load(sequence.Input{Files: d.base})
+	if err != nil {
+		return none, err
+	}
+	if len(d.site.Overrides.Only) > 0 {
+		base.Targets = slices.DeleteFunc(base.Targets, func(old *config.Target) bool {
+			return !slices.ContainsFunc(site.Selected(), func(t *config.Target) bool { return t.ID == old.ID })
+		})
+	}
+	return runner.DiffSites(ctx, base, site, d.capabilities), nil
+}

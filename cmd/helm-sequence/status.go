@@ -1,0 +1,23 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/helm-sequence/helm-sequence/pkg/config"
+	"github.com/helm-sequence/helm-sequence/pkg/event"
+	"github.com/helm-sequence/helm-sequence/pkg/sequence"
+)
+
+func (a *app) statusCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:     "status [FILE...]",
+		Short:   "Show each release's revision, state and health",
+		Long:    "Judges each release as it is now, without waiting. Exits with 1 unless all are deployed and rolled out.",
+		Example: "  helm sequence status\n  helm sequence status --only db -o json",
+	}
+	return a.siteCommand(command, &siteFlags{}, func(ctx context.Context, runner *sequence.Runner, site *config.Site) event.Report {
+		return runner.Status(ctx, site)
+	})
+}

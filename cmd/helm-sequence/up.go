@@ -1,0 +1,61 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/helm-sequence/helm-sequence/pkg/config"
+	"github.com/helm-sequence/helm-sequence/pkg/event"
+	"github.com/helm-sequence/helm-sequence/pkg/sequence"
+)
+
+func addRepairFlags(flags *pflag.FlagSet, options *sequence.UpOptions) {
+	flags.BoolVar(&options.Drift, "drift", false, "also find hand edits and deleted objects")
+	addRecoverPending(flags, &options.RecoverPending)
+}
+
+func addRecoverPending(flags *pflag.FlagSet, target *bool) {
+	flags.BoolVar(target, "recover-pending", false, "take over a pending revision that something else left")
+}
+
+func addKeepGoing(flags *pflag.FlagSet, target *bool) {
+	flags.BoolVar(target, "keep-going", false, "after a failure, go on with all that does not depend on it")
+}
+
+func addPolicyFlags(flags *pflag.FlagSet, options *sequence.UpOptions) {
+	addKeepGoing(flags, &options.KeepGoing)
+	flags.BoolVar(&options.Prune, "prune", false, "uninstall releases that the file's name owns and no longer lists")
+	flags.BoolVar(&options.ReinstallFailed, "reinstall-failed", false, "uninstall and install a failed release, unless it is protected")
+	flags.StringSliceVar(&options.AllowProtected, "allow-protected", nil, "upgrade the protected release with this `id` though it has failed")
+}
+
+func (a *app) upCommand() *cobra.Command {
+	var site siteFlags
+	var options sequence.UpOptions
+	var dryRun bool
+	command := &cobra.Command{
+		Use:   "up [FILE...]",
+		Short: "Converge the cluster on the files",
+		Long: `Installs what is absent, upgrades what differs and skips the rest, group after group, and waits
+until each release is rolled out. With no file it reads sequence.yaml.`,
+		Example: `  helm sequence up
+  helm sequence up -f sequence.yaml -f prod.yaml --set web:image.tag=1.5.0
+  helm sequence up --only apps -o json`,
+	}
+	flags := command.Flags()
+	flags.BoolVar(&dryRun, "dry-run", false, "change nothing, and report as diff does")
+	site.settings.add(flags, "wait for each rollout (default true)")
+	site.settings.addTimeout(flags, "each release's deadline")
+	addRepairFlags(flags, &options)
+	addPolicyFlags(flags, &options)
+	a.addSourceFlags(flags)
+	a.addChangeFlags(flags)
+	return a.siteCommand(command, &site, func(ctx context.Context, runner *sequence.Runner, loaded *config.Site) event.Report {
+		if dryRun {
+			return runner.Diff(ctx, loaded, options)
+		}
+		return runner.Up(ctx, loaded, options)
+	})
+}

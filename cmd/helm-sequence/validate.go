@@ -1,0 +1,25 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/helm-sequence/helm-sequence/pkg/config"
+	"github.com/helm-sequence/helm-sequence/pkg/event"
+	"github.com/helm-sequence/helm-sequence/pkg/sequence"
+)
+
+func (a *app) validateCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:     "validate [FILE...]",
+		Short:   "Report every problem in the files, their charts and their values",
+		Long:    "Needs no cluster. It fetches charts as up would, unless --no-charts is given.",
+		Example: "  helm sequence validate -f sequence.yaml -f prod.yaml",
+	}
+	noCharts := command.Flags().Bool("no-charts", false, "check only the files themselves")
+	a.addSourceFlags(command.Flags())
+	return a.siteCommand(command, &siteFlags{}, func(ctx context.Context, runner *sequence.Runner, site *config.Site) event.Report {
+		return runner.Validate(ctx, site, sequence.ValidateOptions{NoCharts: *noCharts})
+	})
+}

@@ -1,0 +1,1 @@
+image: shop/schema:12

@@ -1,0 +1,4 @@
+image:
+  name: shop/db
+  tag: "17"
+port: 5432

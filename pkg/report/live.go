@@ -1,0 +1,150 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/helm-sequence/helm-sequence/pkg/event"
+)
+
+// board is the state of a run, as its events have told it.
+type board struct {
+	command      string
+	began        time.Time
+	manyClusters bool
+	rows         []*row
+	byID         map[string]*row
+}
+
+type row struct {
+	label, group string
+	phase        event.Phase // empty until it starts
+	message      string
+	began, told  time.Time
+	done         bool
+}
+
+func (r *row) state() string {
+	if r.message == "" {
+		return string(r.phase)
+	}
+	return string(r.phase) + ": " + r.message
+}
+
+func newBoard(started event.Event) *board {
+	b := &board{command: started.Message, began: started.Time, manyClusters: len(started.Clusters) > 1, byID: map[string]*row{}}
+	for _, r := range started.Releases {
+		added := b.row(r.ID)
+		added.label, added.group = label(r, b.manyClusters), r.Group
+	}
+	return b
+}
+
+// row adds a release that the start did not list, as a pruned one is.
+func (b *board) row(id string) *row {
+	if b.byID[id] == nil {
+		b.byID[id] = &row{label: id}
+		b.rows = append(b.rows, b.byID[id])
+	}
+	return b.byID[id]
+}
+
+func (b *board) progress(e event.Event) *row {
+	r := b.row(e.ID)
+	if r.phase == "" {
+		r.began = e.Time
+	}
+	r.phase, r.message, r.told = e.Phase, e.Message, e.Time
+	return r
+}
+
+func (b *board) finish(r event.Release) { b.row(r.ID).done = true }
+
+func (b *board) active() []*row {
+	return slices.DeleteFunc(slices.Clone(b.rows), func(r *row) bool { return r.done || r.phase == "" })
+}
+
+var spinner = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
+
+// lines shows what is running and what is still to come, in at most height lines.
+func (b *board) lines(now time.Time, height int) []line {
+	var groups []string
+	total, done := map[string]int{}, map[string]int{}
+	finished, width := 0, 0
+	for _, r := range b.rows {
+		if total[r.group]++; total[r.group] == 1 {
+			groups = append(groups, r.group)
+		}
+		if r.done {
+			done[r.group]++
+			finished++
+		}
+	}
+	active := b.active()
+	for _, r := range active {
+		width = max(width, ansi.StringWidth(r.label))
+	}
+	lines := []line{{}}
+	var later []string
+	for _, group := range groups {
+		running := slices.DeleteFunc(slices.Clone(active), func(r *row) bool { return r.group != group })
+		if len(running) == 0 && done[group] < total[group] && group != "" {
+			later = append(later, group)
+		} else if len(running) > 0 && group != "" {
+			lines = append(lines, line{0, strong, fmt.Sprintf("%s  %d of %d done", group, done[group], total[group])})
+		}
+		for _, r := range running {
+			frame := spinner[int(now.Sub(b.began)/redrawEvery)%len(spinner)]
+			lines = append(lines, line{2, plain, fmt.Sprintf("%c %-*s %4s  %s", frame, width, r.label, elapsed(now.Sub(r.began)), r.compact())})
+		}
+	}
+	if room := max(height-2, 1); len(lines) > room {
+		lines = append(lines[:room-1], line{2, faint, fmt.Sprintf("… and %d more", len(lines)-room+1)})
+	}
+	footer := fmt.Sprintf("%d of %d done, %s", finished, len(b.rows), elapsed(now.Sub(b.began)))
+	if len(later) > 0 {
+		footer += "; next: " + strings.Join(later, ", ")
+	}
+	return append(lines, line{0, faint, footer})
+}
+
+// compact puts the obstacle first, where a narrow terminal will not cut it off.
+func (r *row) compact() string {
+	if r.phase != event.Waiting {
+		return r.state()
+	}
+	if counts, obstacle, found := strings.Cut(r.message, "; "); found {
+		return obstacle + "; " + counts
+	}
+	return r.message
+}
+
+// erase returns the codes that remove the live lines, which take more rows if the terminal has narrowed.
+func (p *textPrinter) erase() string {
+	if len(p.drawn) == 0 {
+		return ""
+	}
+	columns, _ := p.Size()
+	rows := 0
+	for _, width := range p.drawn {
+		rows += max(width-1, 0)/max(columns, 1) + 1
+	}
+	p.drawn = nil
+	return "\r" + ansi.CursorUp(rows) + ansi.EraseScreenBelow
+}
+
+func (p *textPrinter) draw(now time.Time) {
+	columns, rows := p.Size()
+	var text strings.Builder
+	text.WriteString(p.erase())
+	for _, l := range p.board.lines(now, rows) {
+		fitted := ansi.Truncate(l.render(p.Color), max(columns-1, 1), "…")
+		p.drawn = append(p.drawn, ansi.StringWidth(fitted))
+		text.WriteString(fitted + "\n")
+	}
+	p.write(text.String())
+}

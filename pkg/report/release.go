@@ -1,0 +1,137 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/helm-sequence/helm-sequence/pkg/diff"
+	"github.com/helm-sequence/helm-sequence/pkg/event"
+)
+
+func label(r event.Release, withContext bool) string {
+	if withContext {
+		return r.KubeContext + ":" + r.Namespace + "/" + r.Name
+	}
+	return r.Namespace + "/" + r.Name
+}
+
+func clusterLine(clusters []event.Cluster) string {
+	var names []string
+	for _, c := range clusters {
+		names = append(names, fmt.Sprintf("%s (%s)", c.Context, c.Server))
+	}
+	return "cluster " + strings.Join(names, ", ")
+}
+
+func elapsed(d time.Duration) string { return d.Round(time.Second).String() }
+
+var pastTense = map[event.Action]string{event.Install: "installed", event.Upgrade: "upgraded", event.Uninstall: "uninstalled"}
+
+// standing sums a release up in a word or two, which also is its line in the tally.
+func standing(command string, r event.Release) (mark, word string, t tone) {
+	switch {
+	case r.Result == event.Protected:
+		return "! ", "left alone", modified
+	case r.Result == event.Failed:
+		return "✗ ", "failed", removed
+	case r.Result == event.Blocked:
+		return "- ", "not started", faint
+	case r.Result == event.Planned && r.Action == event.None:
+		return "", "undecided", strong
+	case r.Result == event.Planned:
+		return "", "to " + string(r.Action), strong
+	case r.Action != event.None:
+		return "✓ ", pastTense[r.Action], added
+	case command == "status":
+		return "✓ ", "healthy", added
+	case command == "test" && r.Tests == "":
+		return "= ", "without tests", faint
+	case command == "test":
+		return "✓ ", "passed", added
+	case command == "down":
+		return "= ", "not installed", faint
+	}
+	return "= ", "unchanged", faint
+}
+
+func headline(command string, r event.Release) string {
+	_, word, _ := standing(command, r)
+	text := strings.TrimPrefix(word, "to ")
+	took := time.Duration(r.Seconds * float64(time.Second))
+	switch {
+	case command == "status" && r.Status != "":
+		text = fmt.Sprintf("%s, revision %d, %s %s", r.Status, r.Revision, r.Chart.Name, r.Chart.Version)
+	case r.Result == event.Blocked || r.Result == event.Protected:
+		return text + ": " + r.Reasons[0].Message
+	case r.Result == event.Failed && took >= time.Second:
+		return text + " after " + elapsed(took)
+	case r.Result == event.Failed:
+	case r.Action == event.Install:
+		text += fmt.Sprintf(", %s %s", r.Chart.Name, r.Chart.Version)
+	case r.Action == event.Upgrade && r.Revision > 0:
+		text += fmt.Sprintf(", revision %d → %d", r.PreviousRevision, r.Revision)
+	}
+	if r.Tests == "passed" && command != "test" {
+		text += ", tests passed"
+	}
+	if r.Provisional {
+		text += ", provisional until earlier releases are deployed"
+	}
+	if took >= time.Second {
+		text += " (" + elapsed(took) + ")"
+	}
+	return text
+}
+
+// details are the lines under a release's headline.
+func details(r event.Release, full bool) []line {
+	var lines []line
+	for _, reason := range r.Reasons {
+		// A section's changes speak for themselves.
+		shown := slices.ContainsFunc(r.Changes, func(c diff.Change) bool { return string(c.Section) == reason.Code })
+		if !shown && reason.Code != "absent" && reason.Code != "down" && r.Action != event.None && r.Result != event.Blocked {
+			lines = append(lines, line{2, plain, reason.Message})
+		}
+	}
+	if r.Result == event.Planned || r.Action != event.Install && r.Result != event.Blocked {
+		writer := changeWriter{full: full, install: r.Action == event.Install}
+		lines = append(lines, writer.write(r.Changes)...)
+	}
+	for _, warning := range r.Warnings {
+		lines = append(lines, block(2, modified, "! ", warning)...)
+	}
+	if r.Error != "" {
+		// The cause comes first, since it is what the reader is looking for.
+		message := r.Error
+		if r.Result == event.Protected {
+			message = strings.TrimPrefix(message, r.Reasons[0].Message+"; ")
+		}
+		lines = append(block(4, plain, "", message), lines...)
+	}
+	if r.Notes != "" {
+		lines = append(append(lines, line{2, plain, "notes"}), block(4, plain, "", r.Notes)...)
+	}
+	return lines
+}
+
+// tally counts the releases by standing, such as "1 to upgrade, 7 unchanged".
+func tally(report event.Report) string {
+	order := []string{"to install", "to upgrade", "to uninstall", "undecided", "installed", "upgraded", "uninstalled", "healthy", "passed", "unchanged"}
+	counts := map[string]int{}
+	for _, release := range report.Releases {
+		_, word, _ := standing(report.Command, release)
+		if counts[word]++; !slices.Contains(order, word) {
+			order = append(order, word)
+		}
+	}
+	var parts []string
+	for _, word := range order {
+		if counts[word] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[word], word))
+		}
+	}
+	return cmp.Or(strings.Join(parts, ", "), "no releases")
+}

@@ -1,0 +1,81 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+
+	"github.com/fatih/color"
+)
+
+// tone is what a line means, which decides its colour.
+type tone int
+
+const (
+	plain tone = iota
+	added
+	removed
+	modified
+	faint
+	strong
+)
+
+var toneColors = map[tone]color.Attribute{added: color.FgGreen, removed: color.FgRed, modified: color.FgYellow, faint: color.Faint, strong: color.Bold}
+
+// line is one line of output. Its text may come from anywhere, and is made safe when it is written.
+type line struct {
+	indent int
+	tone   tone
+	text   string
+}
+
+func (l line) render(colored bool) string {
+	text := safe(l.text)
+	if attribute, toned := toneColors[l.tone]; colored && toned {
+		painter := color.New(attribute)
+		painter.EnableColor()
+		text = painter.Sprint(text)
+	}
+	return strings.Repeat(" ", l.indent) + text
+}
+
+// block splits text into lines, and marks the first.
+func block(indent int, t tone, mark, text string) []line {
+	var lines []line
+	for part := range strings.SplitSeq(strings.TrimRight(text, "\n"), "\n") {
+		lines = append(lines, line{indent, t, mark + part})
+		mark = strings.Repeat(" ", len([]rune(mark)))
+	}
+	return lines
+}
+
+// safe spells out control characters, so that no text can move the cursor or turn a line around.
+func safe(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		switch {
+		case r == '\t':
+			out.WriteString("    ")
+		case unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp):
+			out.WriteString(strings.Trim(fmt.Sprintf("%+q", r), "'"))
+		default:
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
+
+func safeLines(text string) string {
+	lines := strings.Split(text, "\n")
+	for i := range lines {
+		lines[i] = safe(lines[i])
+	}
+	return strings.Join(lines, "\n")
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,183 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/helm-sequence/helm-sequence/pkg/event"
+)
+
+const (
+	heartbeatEvery = 30 * time.Second
+	redrawEvery    = 125 * time.Millisecond
+)
+
+// textPrinter writes for people: a log of lines, under which a terminal also gets a live display.
+type textPrinter struct {
+	Options
+	mutex sync.Mutex
+	board *board // nil until the run has started
+	drawn []int  // the width of each live line on the screen
+	stop  chan struct{}
+	// spaced is true after an entry of several lines, which a blank line sets off.
+	spaced bool
+	err    error
+}
+
+func newTextPrinter(options Options) *textPrinter {
+	return &textPrinter{Options: options, stop: make(chan struct{})}
+}
+
+func (p *textPrinter) write(text string) {
+	_, err := io.WriteString(p.Out, text)
+	p.err = cmp.Or(p.err, err)
+}
+
+func (p *textPrinter) print(lines ...line) {
+	var text strings.Builder
+	text.WriteString(p.erase())
+	if p.spaced {
+		text.WriteString("\n")
+	}
+	for _, l := range lines {
+		text.WriteString(strings.TrimRight(l.render(p.Color), " ") + "\n")
+	}
+	p.spaced = len(lines) > 1
+	p.write(text.String())
+}
+
+func (p *textPrinter) event(e event.Event) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	switch {
+	case e.Type == event.Debug:
+		p.write(p.erase())
+		printDebug(p.Err, e)
+	case e.Type == event.Started:
+		p.board = newBoard(e)
+		if len(e.Clusters) > 0 {
+			p.print(line{0, faint, clusterLine(e.Clusters)})
+		}
+		go p.tick()
+	case p.board == nil: // the run was refused, and its error says why
+	case e.Type == event.Progress:
+		if row := p.board.progress(e); p.Size == nil {
+			p.print(line{0, plain, "→ " + row.label + "  " + row.state()})
+		}
+	case e.Type == event.Finished:
+		p.finished(e.Releases[0])
+	}
+}
+
+func (p *textPrinter) finished(r event.Release) {
+	p.board.finish(r)
+	mark, _, t := standing(p.board.command, r)
+	more := details(r, p.Full)
+	if p.board.command != "diff" || r.Result != event.OK || len(more) > 0 {
+		p.print(append([]line{{0, t, mark + label(r, p.board.manyClusters) + "  " + headline(p.board.command, r)}}, more...)...)
+	}
+}
+
+func (p *textPrinter) tick() {
+	ticker := time.NewTicker(redrawEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-p.stop:
+			return
+		case now := <-ticker.C:
+			p.mutex.Lock()
+			p.refresh(now)
+			p.mutex.Unlock()
+		}
+	}
+}
+
+func (p *textPrinter) refresh(now time.Time) {
+	if p.board == nil {
+		return
+	} else if p.Size != nil {
+		p.draw(now)
+		return
+	}
+	for _, row := range p.board.active() {
+		if now.Sub(row.told) >= heartbeatEvery {
+			row.told = now
+			p.print(line{0, faint, fmt.Sprintf("… %s  %s so far, %s", row.label, elapsed(now.Sub(row.began)), row.state())})
+		}
+	}
+}
+
+func (p *textPrinter) finish(report event.Report) error {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	close(p.stop)
+	p.write(p.erase())
+	started := p.board != nil
+	p.board = nil
+	if report.Command == "template" && report.OK {
+		p.template(report)
+		return p.err
+	}
+	p.spaced = started && len(report.Releases) > 0 && (report.Command != "diff" || p.spaced || report.Changed)
+	var lines []line
+	for _, warning := range report.Warnings {
+		lines = append(lines, block(0, modified, "! ", warning)...)
+	}
+	switch {
+	case started:
+		lines = append(lines, line{0, strong, tally(report)})
+	case report.OK:
+		lines = append(lines, offlineSummary(report)...)
+	}
+	if len(lines) > 0 {
+		p.print(lines...)
+	}
+	return p.err
+}
+
+func offlineSummary(report event.Report) []line {
+	if report.Command == "validate" {
+		return []line{{0, added, "✓ " + count(len(report.Releases), "release") + ", no problems"}}
+	}
+	var lines []line
+	for _, r := range report.Releases {
+		lines = append(lines, line{0, plain, fmt.Sprintf("%s  %s %s", r.ID, r.Chart.Name, r.Chart.Version)})
+	}
+	return append(lines, line{0, strong, map[bool]string{true: "wrote sequence.lock", false: "sequence.lock is up to date"}[report.Changed]})
+}
+
+// template prints documents for other programs, so its warnings are comments and its objects are not made safe.
+func (p *textPrinter) template(report event.Report) {
+	comment := func(mark string, texts ...string) {
+		for _, text := range texts {
+			for _, l := range block(0, plain, "", mark+text) {
+				p.write("# " + l.render(false) + "\n")
+			}
+		}
+	}
+	if p.Images {
+		images := map[string]bool{}
+		for _, r := range report.Releases {
+			for _, image := range r.Images {
+				images[safe(image)+"\n"] = true
+			}
+		}
+		p.write(strings.Join(slices.Sorted(maps.Keys(images)), ""))
+		return
+	}
+	comment("Warning: ", report.Warnings...)
+	for _, r := range report.Releases {
+		comment("Release: ", label(r, false))
+		comment("Warning: ", r.Warnings...)
+		if manifest := strings.TrimSpace(r.Manifest); manifest != "" {
+			p.write("---\n" + strings.TrimPrefix(manifest, "---\n") + "\n")
+		}
+	}
+}
