@@ -1,0 +1,22 @@
+.PHONY: build test lint demo bench dist docs
+
+build: ## bin/helm-sequence
+	scripts/build.sh
+
+test: ## every test, on a control plane that the tests start
+	CGO_ENABLED=0 go test -count=1 -timeout 30m ./...
+
+lint:
+	scripts/lint.sh
+
+demo:
+	scripts/demo.sh
+
+bench: build ## CHARTS=folder uses those charts, in place of generated ones
+	scripts/bench.sh $(CHARTS)
+
+dist: ## release archives in dist/
+	scripts/dist.sh
+
+docs: ## docs/commands.md, from the commands' help
+	CGO_ENABLED=0 go test ./cmd/helm-sequence -run TestCommandReference -update

@@ -1,0 +1,9 @@
+#!/usr/bin/env bash
+# Runs golangci-lint, go vet and shellcheck on everything.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+PATH=$(scripts/tools.sh lint):$PATH
+export CGO_ENABLED=0
+go vet ./...
+golangci-lint run ./...
+shellcheck scripts/*.sh install-binary.sh plugin.complete .ci/run
