@@ -12,8 +12,8 @@ lint:
 demo:
 	scripts/demo.sh
 
-bench: build ## CHARTS=folder uses those charts, in place of generated ones
-	scripts/bench.sh $(CHARTS)
+bench: ## CHARTS=folder uses those charts, in place of generated ones
+	scripts/bench.sh $(if $(CHARTS),-charts "$(CHARTS)") $(BENCH_FLAGS)
 
 dist: ## release archives in dist/
 	scripts/dist.sh

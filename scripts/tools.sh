@@ -21,7 +21,6 @@ from_conda() {
     need micromamba https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html
     echo "fetching $package" >&2
     rm -rf "$prefix"
-    # These are self-contained programs; their listed dependencies are compilers and the like.
     micromamba create --yes --quiet --root-prefix "$cache/mamba" --prefix "$prefix" \
       --override-channels --channel conda-forge ${conda_flags:+"$conda_flags"} "$package" >&2
     touch "$prefix/.complete"
