@@ -63,11 +63,13 @@ up() {
   launch kube-controller-manager "${control[@]}" --controllers '*,-node-lifecycle-controller' \
     --root-ca-file "$dir/tls.crt" --service-account-private-key-file "$dir/tls.key"
   launch kube-scheduler "${control[@]}"
+  cd "$root/test/cluster" # stages.yaml names its logs from here
   KWOK_WORKDIR=$dir launch kwok --kubeconfig "$dir/system.kubeconfig" --manage-all-nodes --cidr 127.128.0.1/16 \
-    --node-ip 127.0.0.1 --config "$root/test/cluster/stages.yaml"
-  kubectl create --filename "$root/test/cluster/nodes.yaml" >/dev/null
+    --node-ip 127.0.0.1 --node-port "${kubelet_port:?}" --server-address "127.0.0.1:$kubelet_port" \
+    --tls-cert-file "$dir/tls.crt" --tls-private-key-file "$dir/tls.key" --config stages.yaml
+  kubectl create --filename nodes.yaml --filename storage.yaml >/dev/null
   # Only the node lifecycle controller, which is off, would remove this.
-  kubectl taint nodes --all node.kubernetes.io/not-ready- >/dev/null
+  kubectl taint nodes node-a node-b node-c node.kubernetes.io/not-ready- >/dev/null
   eventually kubectl get serviceaccount default
 }
 

@@ -1,11 +1,13 @@
 # What a simulated pod does follows from its first container's image tag:
 #   crash…    restarts every second, in CrashLoopBackOff
 #   flaky…    does so twice, and is then ready
-#   nopull…   stays in ImagePullBackOff
+#   nopull…   alternates between ErrImagePull and ImagePullBackOff
 #   unready…  runs, and is never ready
 #   fail…     exits with 1, if it is a pod that does not restart
 #   other     is ready; a pod that does not restart then succeeds
-# The annotations sim/start-after and sim/run-for, such as 4s, delay its start and its exit.
+# A first init container with the tag block… runs until the pod gets the annotation sim/unblock.
+# The annotations sim/start-after, sim/run-for and sim/stop-after, such as 4s, delay a pod's start, exit and removal.
+# Every container's log is logs/current.log, and that of its last run is logs/previous.log.
 apiVersion: kwok.x-k8s.io/v1alpha1
 kind: Stage
 metadata:
@@ -14,7 +16,7 @@ spec:
   resourceRef: {apiGroup: v1, kind: Node}
   selector:
     matchExpressions:
-      - {key: .status.capacity, operator: DoesNotExist}
+      - {key: .status.conditions, operator: DoesNotExist}
   next:
     statusTemplate: |
       {{ $room := "{cpu: 500, memory: 2Ti, ephemeral-storage: 100Ti, pods: 5000}" }}
@@ -22,21 +24,89 @@ spec:
       allocatable: {{ $room }}
       addresses:
         - {type: InternalIP, address: 127.0.0.1}
+      daemonEndpoints: {kubeletEndpoint: {Port: {{ NodePort }}}}
       conditions:
         - {type: Ready, status: "True", reason: KubeletReady, lastTransitionTime: "{{ Now }}", lastHeartbeatTime: "{{ Now }}"}
 ---
 apiVersion: kwok.x-k8s.io/v1alpha1
 kind: Stage
 metadata:
-  name: pod-advances
+  name: claim-is-provisioned
+spec:
+  resourceRef: {apiGroup: v1, kind: PersistentVolumeClaim}
+  selector:
+    matchExpressions:
+      - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
+      - key: '.metadata.annotations["volume.kubernetes.io/storage-provisioner"]'
+        operator: In
+        values: ["sim/disk"]
+      - key: '.status.phase'
+        operator: In
+        values: ["Pending"]
+  steps:
+    - apply:
+        template: |
+          apiVersion: v1
+          kind: PersistentVolume
+          metadata:
+            name: pvc-{{ .metadata.uid }}
+          spec:
+            storageClassName: "{{ .spec.storageClassName }}"
+            accessModes: {{ toJson .spec.accessModes }}
+            capacity: {storage: "{{ .spec.resources.requests.storage }}"}
+            hostPath: {path: /simulated}
+            claimRef: {namespace: "{{ .metadata.namespace }}", name: "{{ .metadata.name }}", uid: "{{ .metadata.uid }}"}
+---
+apiVersion: kwok.x-k8s.io/v1alpha1
+kind: Stage
+metadata:
+  name: pod-blocks
 spec:
   resourceRef: {apiGroup: v1, kind: Pod}
   selector:
     matchExpressions:
       - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
-      - key: >-
-          .status.startTime == null or
-          ((.spec.containers[0].image | test(":(crash|flaky)")) and .status.containerStatuses[0].ready != true)
+      - key: '(.spec.initContainers[0].image // "" | test(":block")) and .metadata.annotations["sim/unblock"] == null'
+        operator: In
+        values: ["true"]
+      - key: '.status.startTime == null'
+        operator: In
+        values: ["true"]
+  delay:
+    durationMilliseconds: 0
+    durationFrom: {expressionFrom: '.metadata.annotations["sim/start-after"]'}
+  next:
+    statusTemplate: |
+      startTime: "{{ Now }}"
+      conditions:
+        {{ range list "Initialized" "ContainersReady" "Ready" }}
+        - {type: {{ . }}, status: "False", lastTransitionTime: "{{ Now }}"}
+        {{ end }}
+      initContainerStatuses:
+        {{ range $i, $c := .spec.initContainers }}
+        - name: "{{ .name }}"
+          image: "{{ .image }}"
+          state:
+            {{ if eq $i 0 }}running: {startedAt: "{{ Now }}"}{{ else }}waiting: {reason: PodInitializing}{{ end }}
+        {{ end }}
+      containerStatuses:
+        {{ range .spec.containers }}
+        - {name: "{{ .name }}", image: "{{ .image }}", state: {waiting: {reason: PodInitializing}}}
+        {{ end }}
+---
+apiVersion: kwok.x-k8s.io/v1alpha1
+kind: Stage
+metadata:
+  name: pull-fails
+spec:
+  resourceRef: {apiGroup: v1, kind: Pod}
+  selector:
+    matchExpressions:
+      - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
+      - key: '(.spec.initContainers[0].image // "" | test(":block")) and .metadata.annotations["sim/unblock"] == null'
+        operator: In
+        values: ["false"]
+      - key: '.spec.containers[0].image | test(":nopull")'
         operator: In
         values: ["true"]
   delay:
@@ -44,36 +114,127 @@ spec:
     durationFrom:
       expressionFrom: 'if .status.startTime then "1s" else .metadata.annotations["sim/start-after"] end'
   next:
+    event: {type: Warning, reason: Failed, message: "Error: ErrImagePull"}
     statusTemplate: |
-      {{ $image := (index .spec.containers 0).image }}
-      {{ $restarts := 0 }}
-      {{ range .status.containerStatuses }}{{ $restarts = add1 (toString .restartCount) }}{{ end }}
-      {{ $pulled := not (contains ":nopull" $image) }}
-      {{ $crashed := and (gt $restarts 0) (or (contains ":crash" $image) (lt $restarts 2)) }}
-      {{ $ready := or (not (regexMatch ":(crash|flaky|nopull|unready)" $image)) (and (gt $restarts 0) (not $crashed)) }}
-      phase: {{ if $pulled }}Running{{ else }}Pending{{ end }}
+      {{ $backsOff := contains "\"reason\":\"ErrImagePull\"" (toJson .status) }}
       {{ if not .status.startTime }}startTime: "{{ Now }}"{{ end }}
       conditions:
         {{ range list "ContainersReady" "Ready" }}
-        - {type: {{ . }}, status: "{{ title (toString $ready) }}", lastTransitionTime: "{{ Now }}"}
+        - {type: {{ . }}, status: "False", lastTransitionTime: "{{ Now }}"}
         {{ end }}
       containerStatuses:
         {{ range .spec.containers }}
         - name: "{{ .name }}"
           image: "{{ .image }}"
-          ready: {{ $ready }}
-          restartCount: {{ $restarts }}
-          {{ if gt $restarts 0 }}
-          lastState: {terminated: {reason: Error, exitCode: 1, finishedAt: "{{ Now }}"}}
-          {{ end }}
           state:
-            {{ if not $pulled }}
+            {{ if $backsOff }}
             waiting: {reason: ImagePullBackOff, message: "Back-off pulling image {{ .image }}: not found"}
-            {{ else if $crashed }}
-            waiting: {reason: CrashLoopBackOff}
             {{ else }}
-            running: {startedAt: "{{ Now }}"}
+            waiting: {reason: ErrImagePull, message: "failed to pull image {{ .image }}: not found"}
             {{ end }}
+        {{ end }}
+---
+apiVersion: kwok.x-k8s.io/v1alpha1
+kind: Stage
+metadata:
+  name: pod-starts
+spec:
+  resourceRef: {apiGroup: v1, kind: Pod}
+  selector:
+    matchExpressions:
+      - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
+      - key: '(.spec.initContainers[0].image // "" | test(":block")) and .metadata.annotations["sim/unblock"] == null'
+        operator: In
+        values: ["false"]
+      - key: '.spec.containers[0].image | test(":nopull")'
+        operator: In
+        values: ["false"]
+      - key: '.status.phase'
+        operator: In
+        values: ["Pending"]
+  delay:
+    durationMilliseconds: 0
+    durationFrom: {expressionFrom: '.metadata.annotations["sim/start-after"]'}
+  next:
+    statusTemplate: |
+      {{ $ready := not (regexMatch ":(crash|flaky|unready)" (index .spec.containers 0).image) }}
+      phase: Running
+      {{ if not .status.startTime }}startTime: "{{ Now }}"{{ end }}
+      conditions:
+        - {type: Initialized, status: "True", lastTransitionTime: "{{ Now }}"}
+        {{ range list "ContainersReady" "Ready" }}
+        - {type: {{ . }}, status: "{{ title (toString $ready) }}", lastTransitionTime: "{{ Now }}"}
+        {{ end }}
+      initContainerStatuses:
+        {{ range .spec.initContainers }}
+        - name: "{{ .name }}"
+          image: "{{ .image }}"
+          ready: true
+          state:
+            {{ if .restartPolicy }}
+            running: {startedAt: "{{ Now }}"}
+            {{ else }}
+            terminated: {reason: Completed, exitCode: 0, finishedAt: "{{ Now }}"}
+            {{ end }}
+        {{ end }}
+      containerStatuses:
+        {{ range .spec.containers }}
+        - {name: "{{ .name }}", image: "{{ .image }}", ready: {{ $ready }}, state: {running: {startedAt: "{{ Now }}"}}}
+        {{ end }}
+---
+apiVersion: kwok.x-k8s.io/v1alpha1
+kind: Stage
+metadata:
+  name: probe-fails
+spec:
+  resourceRef: {apiGroup: v1, kind: Pod}
+  selector:
+    matchExpressions:
+      - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
+      - key: '.spec.containers[0].image | test(":unready")'
+        operator: In
+        values: ["true"]
+      - key: '.status.phase == "Running" and .status.containerStatuses[0].ready != true'
+        operator: In
+        values: ["true"]
+  next:
+    event: {type: Warning, reason: Unhealthy, message: "Readiness probe failed: connection refused"}
+---
+apiVersion: kwok.x-k8s.io/v1alpha1
+kind: Stage
+metadata:
+  name: pod-crashes
+spec:
+  resourceRef: {apiGroup: v1, kind: Pod}
+  selector:
+    matchExpressions:
+      - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
+      - key: '.spec.containers[0].image | test(":(crash|flaky)")'
+        operator: In
+        values: ["true"]
+      - key: '.status.phase == "Running" and .status.containerStatuses[0].ready != true'
+        operator: In
+        values: ["true"]
+  delay:
+    durationMilliseconds: 1000
+  next:
+    event: {type: Warning, reason: BackOff, message: Back-off restarting failed container}
+    statusTemplate: |
+      {{ $restarts := add1 (toString (index .status.containerStatuses 0).restartCount) }}
+      {{ $healed := and (contains ":flaky" (index .spec.containers 0).image) (ge $restarts 2) }}
+      conditions:
+        {{ range list "ContainersReady" "Ready" }}
+        - {type: {{ . }}, status: "{{ title (toString $healed) }}", lastTransitionTime: "{{ Now }}"}
+        {{ end }}
+      containerStatuses:
+        {{ range .spec.containers }}
+        - name: "{{ .name }}"
+          image: "{{ .image }}"
+          ready: {{ $healed }}
+          restartCount: {{ $restarts }}
+          lastState: {terminated: {reason: Error, exitCode: 1, finishedAt: "{{ Now }}"}}
+          state:
+            {{ if $healed }}running: {startedAt: "{{ Now }}"}{{ else }}waiting: {reason: CrashLoopBackOff}{{ end }}
         {{ end }}
 ---
 apiVersion: kwok.x-k8s.io/v1alpha1
@@ -117,5 +278,16 @@ spec:
   selector:
     matchExpressions:
       - {key: .metadata.deletionTimestamp, operator: Exists}
+  delay:
+    durationMilliseconds: 0
+    durationFrom: {expressionFrom: '.metadata.annotations["sim/stop-after"]'}
   next:
     delete: true
+---
+apiVersion: kwok.x-k8s.io/v1alpha1
+kind: ClusterLogs
+metadata:
+  name: all
+spec:
+  logs:
+    - {logsFile: ./logs/current.log, previousLogsFile: ./logs/previous.log}
