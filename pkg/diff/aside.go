@@ -104,7 +104,7 @@ func settleLists(first, second, stored []any) []any {
 		return first
 	}
 	if samePieces(a, b) {
-		if samePieces(a, canonicalItems(stored)) {
+		if anotherOrder(a, b, canonicalItems(stored)) {
 			return stored
 		}
 		return first
@@ -149,4 +149,19 @@ func settleScalars(first, second, stored any) any {
 
 func samePieces(a, b []string) bool {
 	return len(a) == len(b) && slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
+}
+
+// anotherOrder reports whether stored differs from first only in the order of the stretch that second orders differently.
+func anotherOrder(first, second, stored []string) bool {
+	if len(stored) != len(first) {
+		return false
+	}
+	from, to := 0, len(first)
+	for from < to && first[from] == second[from] {
+		from++
+	}
+	for from < to && first[to-1] == second[to-1] {
+		to--
+	}
+	return slices.Equal(first[:from], stored[:from]) && slices.Equal(first[to:], stored[to:]) && samePieces(first[from:to], stored[from:to])
 }

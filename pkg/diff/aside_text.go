@@ -51,7 +51,7 @@ func settleText(first, second, stored string) string {
 		}
 		pending, unclaimed = nil, nil
 	}
-	for _, line := range align(s, slices.Clone(a)) {
+	for _, line := range align(s, a) {
 		switch line.Op {
 		case Remove:
 			unclaimed = append(unclaimed, line.Text)
@@ -71,9 +71,9 @@ func settleText(first, second, stored string) string {
 func reordered(first, second, stored string) bool {
 	lines := func(text string) []string { return strings.Split(text, "\n") }
 	if samePieces(lines(first), lines(second)) {
-		return samePieces(lines(first), lines(stored))
+		return anotherOrder(lines(first), lines(second), lines(stored))
 	}
-	return samePieces(word.FindAllString(first, -1), word.FindAllString(stored, -1))
+	return anotherOrder(word.FindAllString(first, -1), word.FindAllString(second, -1), word.FindAllString(stored, -1))
 }
 
 // settleKeys replaces each generated key or certificate, whose length varies, with the stored one.
@@ -121,16 +121,20 @@ func tokenPattern(a, b string) string {
 	if exact, ok := standInPattern(a, b); ok {
 		return exact
 	}
-	// Two hashes can begin or end alike by chance, so only whole parts between dots and slashes are kept.
+	// Two hashes can begin or end alike by chance. What they share is kept up to a dot or a slash, or up to a margin.
+	const margin = 5
 	head, tail := 0, 0
 	for i := 0; i < min(len(a), len(b)) && a[i] == b[i]; i++ {
-		if isPartEnd(a[i], i) {
+		if head = max(head, i+1-margin); isPartEnd(a[i], i) {
 			head = i + 1
 		}
 	}
 	for i := 0; i < min(len(a), len(b))-head && a[len(a)-1-i] == b[len(b)-1-i]; i++ {
-		if isPartEnd(a[len(a)-1-i], i-strings.Count(a[len(a)-1-i:], "=")) {
+		shared := i - strings.Count(a[len(a)-1-i:], "=")
+		if isPartEnd(a[len(a)-1-i], shared) {
 			tail = i + 1
+		} else if shared >= margin {
+			tail = max(tail, i+1-margin)
 		}
 	}
 	return regexp.QuoteMeta(a[:head]) + `[A-Za-z0-9+/.]+={0,2}` + regexp.QuoteMeta(a[len(a)-tail:])

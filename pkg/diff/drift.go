@@ -51,7 +51,7 @@ func project(live, desired any, owned []map[string]any, s shape) any {
 		}
 	default:
 		// The server drops zero values, and fills empty strings with its defaults.
-		if live == nil && reflect.ValueOf(desired).IsZero() || desired == "" && !s.freeKeys() && live != nil {
+		if live == nil && reflect.ValueOf(desired).IsZero() || desired == "" && live != nil {
 			return desired
 		}
 	}
@@ -67,7 +67,9 @@ func projectMaps(live, desired map[string]any, owned []map[string]any, s shape) 
 			continue
 		}
 		inner := narrow(owned, func(name string) bool { return name == "f:"+key })
-		if value := project(live[key], wanted, inner, s.field(key)); value != nil || wanted == nil {
+		if wanted == "" && s.freeKeys() && len(inner) == 0 && live[key] != nil { // labels and data have no defaults
+			projected[key] = live[key]
+		} else if value := project(live[key], wanted, inner, s.field(key)); value != nil || wanted == nil {
 			projected[key] = value
 		}
 	}
@@ -76,7 +78,8 @@ func projectMaps(live, desired map[string]any, owned []map[string]any, s shape) 
 
 func projectLists(live, desired []any, owned []map[string]any, s shape) []any {
 	liveKeys, desiredKeys, keyed := s.identify(live, desired)
-	if !keyed {
+	// An upgrade replaces a built-in list that has no merge key whole, so an item added by hand is drift.
+	if !keyed || s.mergeKey == "" && s.goType != nil && len(live) > len(desired) {
 		projected := slices.Clone(live)
 		for i := range min(len(live), len(desired)) {
 			projected[i] = project(live[i], desired[i], nil, s.element())

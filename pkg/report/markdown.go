@@ -19,18 +19,19 @@ var backticks = regexp.MustCompile("`{3,}")
 // fenced uses a fence that nothing inside can close. Marks go first in the line, where GitHub colours by them.
 func fenced(lines []line, room int) string {
 	var body strings.Builder
+	fence := "```"
 	for i, l := range lines {
 		mark := map[tone]string{added: "+", removed: "-", modified: "!"}[l.tone]
-		text := cmp.Or(mark, " ") + l.render(false) + "\n"
-		if body.Len()+len(text) > room {
+		text, needed := cmp.Or(mark, " ")+l.render(false)+"\n", fence
+		for _, run := range backticks.FindAllString(text, -1) {
+			needed = max(needed, run+"`")
+		}
+		if body.Len()+len(text)+2*len(needed) > room {
 			fmt.Fprintf(&body, "  … %s left out\n", count(len(lines)-i, "line"))
 			break
 		}
 		body.WriteString(text)
-	}
-	fence := "```"
-	for _, run := range backticks.FindAllString(body.String(), -1) {
-		fence = max(fence, run+"`")
+		fence = needed
 	}
 	return fence + "diff\n" + body.String() + fence + "\n"
 }
@@ -59,13 +60,17 @@ func markdown(report event.Report, full bool) string {
 		lines   []line
 		size    int
 	}
-	var entries []entry
+	var failed, entries []entry
 	for _, r := range report.Releases {
 		e := entry{summary: code(label(r, len(report.Clusters) > 1) + "  " + headline(report.Command, r)), lines: details(r, full)}
-		if e.size = len(fenced(e.lines, commentLimit)); r.Action != event.None || r.Result != event.OK || len(e.lines) > 0 {
+		if e.size = len(fenced(e.lines, commentLimit)); r.Error != "" {
+			failed = append(failed, e)
+		} else if r.Action != event.None || r.Result != event.OK || len(e.lines) > 0 {
 			entries = append(entries, e)
 		}
 	}
+	// Failures go first, so that they are the last to be left out.
+	entries = append(failed, entries...)
 	// Each release gets an equal share, and what small ones leave goes to the large.
 	const frame = 120
 	room, listed := commentLimit-out.Len()-frame, 0

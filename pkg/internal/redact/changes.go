@@ -38,10 +38,10 @@ func (r *Redactor) change(change diff.Change) diff.Change {
 	}
 	hides := func(value any) bool {
 		switch value.(type) {
-		case nil, map[string]any, []any:
-			return false
+		case string, int64, float64:
+			return r.tree(change.Path, value, input) != value
 		}
-		return r.tree(change.Path, value, input) != value
+		return false
 	}
 	if change.Secret || hides(change.Old) || hides(change.New) {
 		_, wasText := change.Old.(string)
@@ -54,7 +54,9 @@ func (r *Redactor) change(change diff.Change) diff.Change {
 	change.Old, change.New = r.tree(change.Path, change.Old, input), r.tree(change.Path, change.New, input)
 	change.Lines = slices.Clone(change.Lines)
 	for i, line := range change.Lines {
-		change.Lines[i].Text = r.text(line.Text)
+		if change.Lines[i].Text = r.text(line.Text); r.lines[strings.TrimSpace(line.Text)] {
+			change.Lines[i].Text = mask
+		}
 	}
 	return change
 }
@@ -67,6 +69,12 @@ func withoutData(secret map[string]any) map[string]any {
 	}
 	secret = maps.Clone(secret)
 	secret["data"] = keys
+	const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
+	metadata, _ := secret["metadata"].(map[string]any)
+	if annotations, _ := metadata["annotations"].(map[string]any); annotations[lastApplied] != nil {
+		metadata, annotations = maps.Clone(metadata), maps.Clone(annotations)
+		secret["metadata"], metadata["annotations"], annotations[lastApplied] = metadata, annotations, mask
+	}
 	return secret
 }
 
@@ -94,13 +102,17 @@ func (r *Redactor) tree(path string, value any, input bool) any {
 		}
 		return r.text(v)
 	case int64, float64:
-		written := fmt.Sprint(v)
-		if number, ok := v.(float64); ok && !r.secrets[written] {
-			written = strconv.FormatFloat(number, 'f', -1, 64)
-		}
-		if r.secrets[written] || input && namesSecret(path) {
+		if slices.ContainsFunc(numberForms(v), func(form string) bool { return r.secrets[form] }) || input && namesSecret(path) {
 			return mask
 		}
 	}
 	return value
+}
+
+// numberForms returns the ways in which a template can print a number.
+func numberForms(number any) []string {
+	if float, ok := number.(float64); ok {
+		return []string{fmt.Sprint(float), strconv.FormatFloat(float, 'f', -1, 64)}
+	}
+	return []string{fmt.Sprint(number)}
 }

@@ -41,14 +41,18 @@ type Redactor struct {
 	documents []manifest.Document
 	values    []map[string]any
 	data      map[string]bool // the values of Secrets, whole
-	secrets   map[string]bool
-	public    map[string]bool
-	replacer  *strings.Replacer
+	lines     map[string]bool // and their lines
+	// suspects are values that look generated. Each is a secret once some Secret is seen to hold it.
+	suspects map[string]bool
+	newData  []string // not yet searched for the suspects
+	secrets  map[string]bool
+	public   map[string]bool
+	replacer *strings.Replacer
 }
 
 // New returns a Redactor that knows no secrets yet.
 func New() *Redactor {
-	return &Redactor{data: map[string]bool{}, secrets: map[string]bool{}, public: map[string]bool{}}
+	return &Redactor{data: map[string]bool{}, lines: map[string]bool{}, suspects: map[string]bool{}, secrets: map[string]bool{}, public: map[string]bool{}}
 }
 
 func (r *Redactor) learn(add func()) {
@@ -99,9 +103,12 @@ func (r *Redactor) addObject(object diff.Object) {
 		if !object.IsSecret() || r.data[text] {
 			continue
 		}
-		r.data[text] = true
+		r.data[text], r.newData = true, append(r.newData, text)
 		r.add(text)
 		for line := range strings.Lines(text) {
+			if trimmed := strings.TrimSpace(line); r.maskable(trimmed) {
+				r.lines[trimmed] = true
+			}
 			if strings.ContainsFunc(line, unicode.IsLetter) && len(line) > 2*minLength {
 				r.add(line)
 			}
@@ -129,6 +136,20 @@ func (r *Redactor) add(secret string) {
 			r.secrets[form] = true
 		}
 	}
+	if len(trimmed) >= 8 && len(trimmed) <= 128 && !strings.ContainsAny(trimmed, " \n") {
+		for _, form := range withinBase64(trimmed) {
+			r.secrets[form] = true
+		}
+	}
+}
+
+// withinBase64 returns what a text becomes inside a longer one that is encoded, at each of the three alignments.
+func withinBase64(text string) (forms []string) {
+	for skipped := range 3 {
+		whole := (len(text) - skipped) / 3 * 3
+		forms = append(forms, base64.StdEncoding.EncodeToString([]byte(text[skipped:skipped+whole])))
+	}
+	return forms
 }
 
 func namesSecret(path string) bool {
@@ -157,8 +178,16 @@ func (r *Redactor) addValue(path string, value any) {
 		}
 	case string:
 		looksGenerated := len(v) >= 8 && strings.ContainsFunc(v, unicode.IsDigit) && strings.ContainsFunc(v, unicode.IsLetter)
-		if namesSecret(path) || looksGenerated && r.inData(v) {
+		if namesSecret(path) || looksGenerated && !r.suspects[v] && r.inData(v) {
 			r.add(v)
+		} else if looksGenerated {
+			r.suspects[v] = true
+		}
+	case int64, float64:
+		if namesSecret(path) {
+			for _, form := range numberForms(v) {
+				r.add(form)
+			}
 		}
 	}
 }
@@ -171,10 +200,17 @@ func (r *Redactor) catchUp() {
 			r.addObject(diff.NewObject(object.Object, "", false))
 		}
 	}
+	for _, data := range r.newData {
+		for suspect := range r.suspects {
+			if strings.Contains(data, suspect) {
+				r.add(suspect)
+			}
+		}
+	}
 	for _, values := range r.values {
 		r.addValue("", values)
 	}
-	if r.documents, r.values = nil, nil; r.replacer != nil {
+	if r.documents, r.values, r.newData = nil, nil, nil; r.replacer != nil {
 		return
 	}
 	// Longest first, so that no secret is left half hidden by one that it starts with.

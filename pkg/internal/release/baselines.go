@@ -45,12 +45,19 @@ func (r *Release) CompareWith(ctx context.Context, base *Release, apis *cluster.
 }
 
 func (p *planner) observeBase(base *planner, view render.View, output *render.Output) (observation, error) {
+	if _, err := base.prepare(); err != nil {
+		return observation{}, fmt.Errorf("in the base: %w", err)
+	}
+	base.prepared.job.Generated = p.prepared.job.Generated
 	old, err := base.renderWithCRDs(view, &plan{}, true)
 	if err != nil {
 		return observation{}, fmt.Errorf("in the base: %w", err)
 	}
-	// Stand-ins are the same on both sides. A second render shows which keys and certificates are generated.
+	// While both sides draw alike their stand-ins are equal, and even a checksum of them can be compared.
 	again := output
+	if old.Draws != output.Draws {
+		view.Mode = render.Twin
+	}
 	if output.Volatile {
 		if again, err = p.prepared.job.Render(p.ctx, view); err != nil {
 			return observation{}, err

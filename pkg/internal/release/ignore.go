@@ -14,7 +14,7 @@ var globs sync.Map
 
 // globMatches treats only * as special, since paths are full of brackets. below also matches all under the path.
 func globMatches(glob, text, below string) bool {
-	expression := "^" + strings.ReplaceAll(regexp.QuoteMeta(glob), `\*`, ".*") + below + "$"
+	expression := "(?s)^" + strings.ReplaceAll(regexp.QuoteMeta(string([]rune(glob))), `\*`, ".*") + below + "$"
 	compiled, known := globs.Load(expression)
 	if !known {
 		compiled, _ = globs.LoadOrStore(expression, regexp.MustCompile(expression))

@@ -72,11 +72,7 @@ func (p *planner) renderWithCRDs(view render.View, made *plan, install bool) (*r
 		p.world.Promise(made.promised)
 	}
 	output, err := ready.job.Render(p.ctx, view)
-	for _, answer := range p.world.Found {
-		for _, object := range answer.Objects {
-			p.Secrets.AddObject(diff.NewObject(object.Object, "", false))
-		}
-	}
+	p.learnLookups()
 	switch {
 	case err == nil:
 		p.Secrets.AddDocuments(output.Documents())
@@ -85,6 +81,14 @@ func (p *planner) renderWithCRDs(view render.View, made *plan, install bool) (*r
 		return nil, EarlyError{err}
 	}
 	return nil, InputError{err}
+}
+
+func (p *planner) learnLookups() {
+	for _, answer := range p.world.Found {
+		for _, object := range answer.Objects {
+			p.Secrets.AddObject(diff.NewObject(object.Object, "", false))
+		}
+	}
 }
 
 func crdDocuments(crds []chart.CRD) []manifest.Document {
@@ -201,14 +205,32 @@ func usesRevision(c *chart.Chart) bool {
 // values, which mean nothing and would make two previews differ.
 func markSelfChanging(changes, real []diff.Change) []diff.Change {
 	type place struct{ subject, path string }
-	isReal := map[place]bool{}
+	kind := func(c diff.Change) string { return strings.SplitN(c.Subject, "/", 2)[0] }
+	rendered, isReal, renamedKinds := map[place]bool{}, map[place]bool{}, map[string]bool{}
+	for _, change := range changes {
+		rendered[place{change.Subject, change.Path}] = true
+	}
+	// An object with a random name is removed and added by each render, which would hide what changed in it.
+	var inRenamed []diff.Change
 	for _, change := range real {
-		isReal[place{change.Subject, change.Path}] = true
+		switch isReal[place{change.Subject, change.Path}] = true; {
+		case rendered[place{change.Subject, change.Path}]:
+		case change.Path == "":
+			renamedKinds[kind(change)] = true
+		case rendered[place{change.Subject, ""}]:
+			inRenamed = append(inRenamed, change)
+		}
 	}
 	for i := range changes {
-		if change := &changes[i]; !isReal[place{change.Subject, change.Path}] {
+		change := &changes[i]
+		isNew := change.Path == "" && change.Op == diff.Add && renamedKinds[kind(*change)]
+		if !isNew && !isReal[place{change.Subject, change.Path}] {
 			change.SelfChanging, change.Old, change.New, change.Lines = true, nil, nil, nil
 		}
+	}
+	for _, change := range slices.Backward(inRenamed) {
+		removal := slices.IndexFunc(changes, func(c diff.Change) bool { return c.Subject == change.Subject && c.Path == "" })
+		changes = slices.Insert(changes, removal+1, change)
 	}
 	return changes
 }

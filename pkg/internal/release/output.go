@@ -4,12 +4,12 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 
 	"helm.sh/helm/v3/pkg/chart"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/helm-sequence/helm-sequence/pkg/diff"
+	"github.com/helm-sequence/helm-sequence/pkg/internal/charts"
 	"github.com/helm-sequence/helm-sequence/pkg/internal/manifest"
 	"github.com/helm-sequence/helm-sequence/pkg/internal/record"
 	"github.com/helm-sequence/helm-sequence/pkg/internal/render"
@@ -27,6 +27,9 @@ func (p *planner) storedView() render.View {
 	if match := rollbackNote.FindStringSubmatch(p.stored.Info.Description); match != nil {
 		revision, _ = strconv.Atoi(match[1])
 	}
+	if p.stored.Info.Description == "Install complete" { // also over an uninstalled release's history
+		revision = 1
+	}
 	return render.View{Revision: revision, IsInstall: revision == 1, Helm4: p.stored.ByHelm4}
 }
 
@@ -34,6 +37,7 @@ func (p *planner) storedView() render.View {
 type trials struct{ first, second []manifest.Document }
 
 func (p *planner) try(view, twin render.View) (trials, error) {
+	defer p.learnLookups()
 	view.Mode, twin.Mode = render.Trial, render.Twin
 	first, err := p.prepared.job.Render(p.ctx, view)
 	if err != nil {
@@ -135,10 +139,30 @@ func (p *planner) oldMetadata(c *chart.Chart) *chart.Metadata {
 	if c.IsRoot() {
 		return record.Detach(p.stored.Metadata)
 	}
-	_, path, _ := strings.Cut(c.ChartFullPath(), "/")
 	metadata := *c.Metadata
-	if was, known := p.record.Charts[path+"/"]; known {
+	path, _ := p.origin(c)
+	if was, known := p.record.Charts[path]; known {
 		metadata.Version, metadata.AppVersion = was.Version, was.AppVersion
 	}
 	return &metadata
+}
+
+// origin returns the record's path of a subchart that Helm may have renamed to its alias, and its source.
+func (p *planner) origin(c *chart.Chart) (string, *charts.Chart) {
+	if c.IsRoot() {
+		return "", p.Chart
+	}
+	path, parent := p.origin(c.Parent())
+	name := c.Name()
+	for _, dependency := range parent.Metadata.Dependencies {
+		if dependency.Alias == c.Name() {
+			name = dependency.Name
+		}
+	}
+	for _, subchart := range parent.Subcharts {
+		if subchart.Metadata.Name == name {
+			return path + "charts/" + name + "/", subchart
+		}
+	}
+	return path + "charts/" + name + "/", parent
 }

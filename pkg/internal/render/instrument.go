@@ -28,20 +28,23 @@ var volatileFunctions = []string{
 	"date", "dateInZone", "date_in_zone", "htmlDate", "htmlDateInZone", "getHostByName",
 }
 
+// rewrites says what to put into a template: the probes, and stand-ins for Helm 4's functions.
+type rewrites struct{ probes, helm4 bool }
+
 type templateKey struct {
-	file  *chart.File
-	helm4 bool
+	file *chart.File
+	rewrites
 }
 
 var instrumentedFiles sync.Map
 
-func instrumented(c *chart.Chart, helm4 bool) []*chart.File {
+func instrumented(c *chart.Chart, wanted rewrites) []*chart.File {
 	files := make([]*chart.File, len(c.Templates))
 	for i, file := range c.Templates {
-		key := templateKey{file, helm4}
+		key := templateKey{file, wanted}
 		rewrite, known := instrumentedFiles.Load(key)
 		if !known {
-			rewrite, _ = instrumentedFiles.LoadOrStore(key, sync.OnceValue(func() *chart.File { return instrument(file, helm4) }))
+			rewrite, _ = instrumentedFiles.LoadOrStore(key, sync.OnceValue(func() *chart.File { return instrument(file, wanted) }))
 		}
 		files[i] = rewrite.(func() *chart.File)()
 	}
@@ -54,8 +57,8 @@ type splice struct {
 }
 
 type instrumenter struct {
+	rewrites
 	file    *chart.File
-	helm4   bool
 	splices []splice
 	lines   []int // the offset of each line
 }
@@ -68,12 +71,12 @@ func parseTemplate(file *chart.File) (map[string]*parse.Tree, error) {
 }
 
 // instrument leaves a template that does not parse as it is, for the engine to report.
-func instrument(file *chart.File, helm4 bool) *chart.File {
+func instrument(file *chart.File, wanted rewrites) *chart.File {
 	trees, err := parseTemplate(file)
 	if err != nil {
 		return file
 	}
-	in := instrumenter{file: file, helm4: helm4}
+	in := instrumenter{file: file, rewrites: wanted}
 	offset := 0
 	for line := range bytes.Lines(file.Data) {
 		in.lines, offset = append(in.lines, offset), offset+len(line)
@@ -143,7 +146,7 @@ func (in *instrumenter) pipeline(pipe *parse.PipeNode) {
 
 func (in *instrumenter) call(function *parse.IdentifierNode, form string) {
 	replacement := ""
-	if slices.Contains(volatileFunctions, function.Ident) {
+	if in.probes && slices.Contains(volatileFunctions, function.Ident) {
 		replacement = fmt.Sprintf(form, fmt.Sprintf("%s.Call %q", probeReference, function.Ident))
 	} else if in.helm4 {
 		replacement = helm4Functions[function.Ident]
@@ -155,7 +158,7 @@ func (in *instrumenter) call(function *parse.IdentifierNode, form string) {
 
 // notePrinted passes an action that only prints a field, such as {{ .Values.tag }}, through the probe.
 func (in *instrumenter) notePrinted(pipe *parse.PipeNode) {
-	if len(pipe.Decl) > 0 || len(pipe.Cmds) != 1 || len(pipe.Cmds[0].Args) != 1 || path.Base(in.file.Name) == "NOTES.txt" {
+	if !in.probes || len(pipe.Decl) > 0 || len(pipe.Cmds) != 1 || len(pipe.Cmds[0].Args) != 1 || path.Base(in.file.Name) == "NOTES.txt" {
 		return
 	}
 	command := pipe.Cmds[0]

@@ -29,6 +29,8 @@ type Job struct {
 	PostRenderer    *PostRenderer
 	EnableDNS       bool
 	SubchartNotes   bool
+	// Generated keeps the keys, certificates and hashes of trial renders, so that a trial repeats exactly.
+	Generated map[Draw]any
 }
 
 // Mode chooses what random functions, the clock and map order give.
@@ -60,6 +62,8 @@ type Output struct {
 	Notes    string
 	// Volatile is true if another render of the same view could differ.
 	Volatile bool
+	// Draws counts the random values. Two trials that agree in it have the same stand-ins.
+	Draws int
 	// Missing lists the actions that printed <no value>, which Helm then drops.
 	Missing []string
 }
@@ -72,17 +76,11 @@ func (j *Job) Render(ctx context.Context, view View) (*Output, error) {
 	if wanted, actual := j.Chart.Metadata.KubeVersion, j.World.apis.KubeVersion.Version; wanted != "" && !chartutil.IsCompatibleRange(wanted, actual) {
 		return nil, fmt.Errorf("the chart needs Kubernetes %s, and this is %s", wanted, actual)
 	}
-	watcher := &probe{mode: view.Mode, dns: j.EnableDNS, missing: map[string]bool{}}
-	files, err := j.execute(ctx, view, watcher)
-	if err != nil || watcher.listedAPIs {
-		// Untouched templates give Helm's own message, or a result where the probes were in the way.
-		watcher = &probe{volatile: true}
-		if files, err = j.execute(ctx, view, nil); err != nil {
-			return nil, err
-		}
-		j.World.AllAPIs = true
+	files, watcher, err := j.run(ctx, view)
+	if err != nil {
+		return nil, err
 	}
-	output := &Output{Volatile: watcher.volatile || j.PostRenderer != nil || generatesThroughTpl(j.Chart, j.Values)}
+	output := &Output{Volatile: watcher.volatile || j.PostRenderer != nil || generatesThroughTpl(j.Chart, j.Values), Draws: watcher.draws}
 	output.Missing = slices.Sorted(maps.Keys(watcher.missing))
 	var notes []string
 	for _, name := range slices.Sorted(maps.Keys(files)) {
@@ -98,6 +96,24 @@ func (j *Job) Render(ctx context.Context, view View) (*Output, error) {
 		return output, err
 	}
 	return output, j.PostRenderer.apply(ctx, output)
+}
+
+// run watches as much as the templates allow: all, all but the list of APIs, or nothing.
+// Only the last attempt's error is reported, and so it is Helm's own.
+func (j *Job) run(ctx context.Context, view View) (map[string]string, *probe, error) {
+	if j.Generated == nil {
+		j.Generated = map[Draw]any{}
+	}
+	for _, watchesAPIs := range []bool{true, false} {
+		watcher := &probe{mode: view.Mode, dns: j.EnableDNS, watchesAPIs: watchesAPIs, generated: j.Generated, missing: map[string]bool{}}
+		if files, err := j.execute(ctx, view, watcher); err == nil && !watcher.listedAPIs {
+			j.World.AllAPIs = j.World.AllAPIs || !watchesAPIs
+			return files, watcher, nil
+		}
+	}
+	files, err := j.execute(ctx, view, nil)
+	j.World.AllAPIs = j.World.AllAPIs || err == nil
+	return files, &probe{volatile: true}, err
 }
 
 func (o *Output) collect(files map[string]string) error {
@@ -118,8 +134,8 @@ func (j *Job) execute(ctx context.Context, view View, watcher *probe) (map[strin
 		if view.Metadata != nil {
 			c.Metadata = view.Metadata(c)
 		}
-		if watcher != nil {
-			c.Templates = instrumented(c, view.Helm4)
+		if watcher != nil || view.Helm4 {
+			c.Templates = instrumented(c, rewrites{probes: watcher != nil, helm4: view.Helm4})
 		}
 	})
 	if view.Helm4 {
@@ -131,7 +147,7 @@ func (j *Job) execute(ctx context.Context, view View, watcher *probe) (map[strin
 	if err != nil {
 		return nil, err
 	}
-	if watcher != nil {
+	if watcher != nil && watcher.watchesAPIs {
 		values["Capabilities"] = j.World.watchedCapabilities(capabilities, watcher)
 	}
 	return engine.RenderWithClientProvider(copied, values, lookups{ctx: ctx, world: j.World, hidden: view.Hidden, probe: watcher})

@@ -16,12 +16,21 @@ import (
 
 // probe is called by instrumented templates during one render.
 type probe struct {
-	mode       Mode
-	dns        bool
-	draws      int
-	volatile   bool
-	listedAPIs bool
-	missing    map[string]bool
+	mode        Mode
+	dns         bool
+	watchesAPIs bool
+	generated   map[Draw]any
+	draws       int
+	volatile    bool
+	listedAPIs  bool
+	missing     map[string]bool
+}
+
+// Draw identifies one call of a random function in a trial render.
+type Draw struct {
+	mode Mode
+	nth  int
+	call string
 }
 
 // Print returns value as it is, and notes the site if there is none.
@@ -34,10 +43,10 @@ func (p *probe) Print(site string, value reflect.Value) reflect.Value {
 
 var (
 	sprigFunctions = sync.OnceValue(sprig.GenericFuncMap)
-	// The two instants differ in every field. They lie ahead, as then they print in the form of a real now.
+	// The two instants differ in every field, daylight saving included. They lie ahead, as then they print in the form of a real now.
 	trialTimes = map[Mode]time.Time{
 		Trial: time.Date(2131, time.January, 12, 3, 14, 15, 111_111_111, time.UTC),
-		Twin:  time.Date(2152, time.November, 27, 20, 47, 58, 999_999_999, time.UTC),
+		Twin:  time.Date(2152, time.July, 27, 20, 47, 58, 999_999_999, time.UTC),
 	}
 )
 
@@ -75,12 +84,20 @@ func (p *probe) Call(name string, args ...any) (any, error) {
 		return callSprig(name, args)
 	}
 	p.volatile = true
-	if p.mode != Real {
-		if value := p.standIn(name, args); value != nil {
-			return value, nil
-		}
+	if p.draws++; p.mode == Real {
+		return callSprig(name, args)
+	} else if value := p.standIn(name, args); value != nil {
+		return value, nil
 	}
-	return callSprig(name, args)
+	draw := Draw{p.mode, p.draws, fmt.Sprintf("%s%#v", name, args)}
+	if value, drawn := p.generated[draw]; drawn {
+		return value, nil
+	}
+	value, err := callSprig(name, args)
+	if err == nil {
+		p.generated[draw] = value
+	}
+	return value, err
 }
 
 func asMap(table any) map[string]any {
@@ -102,7 +119,6 @@ func (p *probe) ordered(table any) []string {
 
 func (p *probe) standIn(name string, args []any) any {
 	twin := p.mode == Twin
-	p.draws++
 	number := func(i int) int { return int(reflect.ValueOf(args[i]).Int()) }
 	switch name {
 	case "randAlpha", "randAlphaNum", "randAscii":
