@@ -44,6 +44,14 @@ func (s *siteFlags) addInputs(flags *pflag.FlagSet, fileHelp, setForm string) {
 
 func (s *siteFlags) addSelection(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&s.Overrides.Only, "only", nil, "act only on these releases or groups, by `name` or glob")
+	s.addArmada(flags)
+}
+
+func (s *siteFlags) addArmada(flags *pflag.FlagSet) {
+	flags.StringVar(&s.Armada.TargetManifest, "target-manifest", "", "with Armada documents, the `name` of the Manifest to use")
+	flags.BoolVar(&s.Armada.DisableUpdatePre, "disable-update-pre", false, "with Armada documents, drop the charts' upgrade.pre")
+	flags.BoolVar(&s.Armada.DisableUpdatePost, "disable-update-post", false, "with Armada documents, drop the charts' upgrade.post")
+	flags.Lookup("disable-update-pre").Hidden, flags.Lookup("disable-update-post").Hidden = true, true
 }
 
 func (s *siteFlags) add(flags *pflag.FlagSet) {
@@ -60,10 +68,14 @@ func (a *app) addConcurrency(flags *pflag.FlagSet) {
 	flags.IntVar(&a.options.Concurrency, "concurrency", sequence.DefaultConcurrency, "how many releases to work on at once")
 }
 
-func (s *siteFlags) load(runner *sequence.Runner, files []string) (*config.Site, error) {
+func (s *siteFlags) input(files []string) sequence.Input {
 	input := s.Input
 	input.Files, input.Overrides.Settings = slices.Clone(files), s.settings.resolved()
-	return runner.Load(input)
+	return input
+}
+
+func (s *siteFlags) load(runner *sequence.Runner, files []string) (*config.Site, error) {
+	return runner.Load(s.input(files))
 }
 
 // siteCommand completes a command that takes files and ends in a report.

@@ -27,6 +27,8 @@ func addKeepGoing(flags *pflag.FlagSet, target *bool) {
 func addPolicyFlags(flags *pflag.FlagSet, options *sequence.UpOptions) {
 	addKeepGoing(flags, &options.KeepGoing)
 	flags.BoolVar(&options.Prune, "prune", false, "uninstall releases that the file's name owns and no longer lists")
+	flags.BoolVar(&options.Prune, "enable-chart-cleanup", false, "Armada's name for --prune")
+	flags.Lookup("enable-chart-cleanup").Hidden = true
 	flags.BoolVar(&options.ReinstallFailed, "reinstall-failed", false, "uninstall and install a failed release, unless it is protected")
 	flags.StringSliceVar(&options.AllowProtected, "allow-protected", nil, "upgrade the protected release with this `id` though it has failed")
 }
@@ -39,7 +41,8 @@ func (a *app) upCommand() *cobra.Command {
 		Use:   "up [FILE...]",
 		Short: "Converge the cluster on the files",
 		Long: `Installs what is absent, upgrades what differs and skips the rest, group after group, and waits
-until each release is rolled out. With no file it reads sequence.yaml.`,
+until each release is rolled out. With no file it reads sequence.yaml. The files may also hold
+Armada documents, and the flags of armada apply then keep their meaning.`,
 		Example: `  helm sequence up
   helm sequence up -f sequence.yaml -f prod.yaml --set web:image.tag=1.5.0
   helm sequence up --only apps -o json`,

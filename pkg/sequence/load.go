@@ -6,8 +6,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/helm-sequence/helm-sequence/pkg/config"
+	"github.com/helm-sequence/helm-sequence/pkg/internal/armada"
 	"github.com/helm-sequence/helm-sequence/pkg/internal/yamlfile"
 )
 
@@ -17,25 +19,75 @@ const DefaultFile = "sequence.yaml"
 // Input is what the command line says about which site is meant.
 type Input struct {
 	// Files are merged in order, and Overlays after them. "-" is standard input.
+	// With Armada's documents, Files hold whole ones and Overlays partial ones.
 	Files, Overlays []string
 	Overrides       config.Overrides
+	Armada          ArmadaOptions
 }
 
-// Load reads, merges and checks the files, and resolves every release.
+// ArmadaOptions are those of Armada's flags that have no meaning for a sequence file.
+type ArmadaOptions struct {
+	// TargetManifest is the name of the Manifest to use, where there are several.
+	TargetManifest string
+	// DisableUpdatePre and DisableUpdatePost drop the charts' upgrade.pre and upgrade.post.
+	DisableUpdatePre, DisableUpdatePost bool
+}
+
+// Load reads, merges and checks sequence files or Armada documents, and resolves every release.
 func (r *Runner) Load(input Input) (*config.Site, error) {
-	names := append(append([]string{}, input.Files...), input.Overlays...)
-	if len(names) == 0 {
-		names = []string{DefaultFile}
-	}
-	sources, err := readSources(names)
+	sources, err := input.read()
 	if err != nil {
 		return nil, err
+	}
+	if translated, err := input.translate(sources); err == nil {
+		return r.resolveArmada(translated, input.Overrides, sources[0].Dir)
+	} else if !errors.Is(err, armada.ErrNotArmada) {
+		return nil, err
+	}
+	if input.Armada != (ArmadaOptions{}) {
+		return nil, errors.New("--target-manifest, --disable-update-pre and --disable-update-post are only for Armada documents")
 	}
 	file, err := config.Parse(sources...)
 	if err != nil {
 		return nil, err
 	}
 	return r.resolve(file, input.Overrides, sources[0].Dir)
+}
+
+func (i Input) read() ([]config.Source, error) {
+	if len(i.Files)+len(i.Overlays) == 0 {
+		return readSources([]string{DefaultFile})
+	}
+	return readSources(slices.Concat(i.Files, i.Overlays))
+}
+
+func (i Input) translate(sources []config.Source) (*armada.Translation, error) {
+	// Where every file is given with -f, the first one holds the whole documents.
+	whole, settings := max(len(i.Files), 1), i.Overrides.Settings
+	workDir, err := os.Getwd()
+	if err != nil {
+		return nil, err
+	}
+	return armada.Translate(armada.Input{
+		Sources: sources[:whole], Overlays: sources[whole:], Sets: i.Overrides.Sets, WorkDir: workDir,
+		TargetManifest: i.Armada.TargetManifest, Timeout: settings.Timeout, Sequenced: settings.Wait.Enabled == config.On,
+		DisableUpdatePre: i.Armada.DisableUpdatePre, DisableUpdatePost: i.Armada.DisableUpdatePost,
+	})
+}
+
+func (r *Runner) resolveArmada(translated *armada.Translation, overrides config.Overrides, dir string) (*config.Site, error) {
+	overrides.Sets = translated.Sets
+	site, err := r.resolve(translated.File, overrides, dir)
+	if err != nil {
+		return nil, err
+	}
+	site.Warnings = append(site.Warnings, translated.Warnings...)
+	for _, namespace := range translated.Vacated {
+		if place := (config.Place{KubeContext: r.options.Settings.KubeContext, Namespace: namespace}); !slices.Contains(site.Places, place) {
+			site.Places = append(site.Places, place)
+		}
+	}
+	return site, nil
 }
 
 func (r *Runner) resolve(file *config.File, overrides config.Overrides, dir string) (*config.Site, error) {
@@ -60,7 +112,10 @@ func readSources(names []string) ([]config.Source, error) {
 		} else if err == nil {
 			source.Text, err = yamlfile.ReadFile(name)
 		}
-		if errors.Is(err, fs.ErrNotExist) {
+		if config.IsURL(name) && err != nil {
+			// The address may hold a password.
+			source.Name, err = "a URL", errors.New(`files are not downloaded; pipe it in, and name "-" in its place`)
+		} else if errors.Is(err, fs.ErrNotExist) {
 			err = errors.New("there is no such file")
 		}
 		if err != nil {
