@@ -31,10 +31,10 @@ func (c condition) String() string {
 	return strings.TrimRight(fmt.Sprintf("%s=%s, %s: %s", c.text("type"), c.text("status"), c.text("reason"), c.text("message")), ",: ")
 }
 
-// generation is not known where it is absent or, as in Argo Rollouts, may be a hash.
+// generation is not known where it is absent or, as in Argo Rollouts, may be a hash. Flux writes -1 for "never".
 func (c condition) generation() (observed int64, known bool) {
 	observed, err := strconv.ParseInt(c.text("observedGeneration"), 10, 64)
-	return observed, err == nil && observed > 0
+	return observed, err == nil && observed != 0
 }
 
 func statusOf(o object) (status condition, byType map[string]condition) {
@@ -53,9 +53,21 @@ func statusOf(o object) (status condition, byType map[string]condition) {
 func judgeConditions(want expectation, live object, known facts) verdict {
 	status, conditions := statusOf(live)
 	observed, dated := status.generation()
+	current := live.GetGeneration()
+	if !known.hasStatus { // writing such a status makes a generation too, so it is always behind
+		if current = 0; want.changed {
+			current = want.baseline.GetGeneration()
+		}
+	}
 	stale := func(c condition) bool {
 		generation, known := c.generation()
-		return known && generation < live.GetGeneration()
+		return known && generation < current
+	}
+	_, before := statusOf(want.baseline)
+	// inherited is true of a condition that was there before our change, with nothing to show that it is about it.
+	inherited := func(c condition) bool {
+		_, conditionDated := c.generation()
+		return want.changed && !dated && !conditionDated && reflect.DeepEqual(before[c.text("type")], c)
 	}
 	name, wanted, _ := strings.Cut(want.condition, "=")
 	if name == "" {
@@ -63,15 +75,16 @@ func judgeConditions(want expectation, live object, known facts) verdict {
 			name = "Available"
 		}
 	}
-	deciding := conditions[name]
-	_, conditionDated := deciding.generation()
+	deciding, stalled := conditions[name], conditions["Stalled"]
 	inGrace := want.changed && known.sinceWrite < statusGrace
 	switch {
-	case dated && observed < live.GetGeneration():
+	case dated && observed < current:
 		return unobserved
-	case conditions["Stalled"].is("True") && !stale(conditions["Stalled"]):
-		return failure("%s", conditions["Stalled"])
-	case stale(deciding):
+	case stalled.is("True") && inherited(stalled) && inGrace:
+		return waiting("Stalled=True may date from before the change")
+	case stalled.is("True") && !stale(stalled):
+		return failure("%s", stalled)
+	case stale(deciding) || deciding == nil && stalled.is("True"):
 		return unobserved
 	case conditions["Reconciling"].is("True") && want.condition == "":
 		return waiting("%s", conditions["Reconciling"])
@@ -79,20 +92,17 @@ func judgeConditions(want expectation, live object, known facts) verdict {
 		return waiting("has no condition %s yet", name)
 	case deciding == nil && known.hasStatus && inGrace && !dated:
 		return waiting("has no Ready condition yet")
-	case deciding == nil && known.hasStatus && want.changed:
+	case deciding == nil && (known.hasStatus || len(status) > 0) && want.changed:
 		return verdict{warning: "is unverified: it has no Ready or Available condition"}
 	case deciding == nil:
 		return verdict{}
 	case !deciding.is(cmp.Or(wanted, "True")):
 		return waiting("%s", deciding)
-	}
-	_, before := statusOf(want.baseline)
-	switch undated := want.changed && !dated && !conditionDated && reflect.DeepEqual(before[name], deciding); {
-	case undated && inGrace:
+	case inherited(deciding) && inGrace:
 		return waiting("%s=%s may date from before the change", name, deciding.text("status"))
-	case undated:
+	case inherited(deciding):
 		return verdict{warning: "is unverified: its conditions name no generation"}
-	case want.written && live.GetGeneration() > want.baseline.GetGeneration():
+	case want.written && current > want.baseline.GetGeneration():
 		return verdict{warning: "was edited by someone else during the wait"}
 	}
 	return verdict{}

@@ -26,7 +26,7 @@ func (w *Watcher) WaitGone(ctx context.Context, objects []*unstructured.Unstruct
 	for pause := 10 * time.Millisecond; ; pause = min(2*pause, time.Second) {
 		objects = slices.DeleteFunc(objects, func(o *unstructured.Unstructured) bool {
 			obstacle, gone := w.remains(ctx, o)
-			if ctx.Err() == nil {
+			if ctx.Err() == nil || obstacles[o] == "" {
 				obstacles[o] = fmt.Sprintf("%s/%s %s", o.GetKind(), o.GetName(), obstacle)
 			}
 			return gone

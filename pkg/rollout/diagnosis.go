@@ -3,6 +3,7 @@ package rollout
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -44,6 +45,10 @@ func (s *session) diagnose(cause error) error {
 		s.Since = time.Now()
 	}
 	s.ctx, s.live = ctx, false
+	unseen := func(t *target) bool { return t.verdict.unknown && t.live == nil }
+	if cause != nil && (s.current == nil || slices.ContainsFunc(s.current, unseen)) {
+		s.evaluate() // the deadline came before the first look
+	}
 	d := &diagnosis{session: s}
 	unfinished := slices.DeleteFunc(slices.Clone(s.current), func(t *target) bool { return t.verdict.state == done })
 	slices.SortStableFunc(unfinished, func(a, b *target) int {
@@ -53,15 +58,22 @@ func (s *session) diagnose(cause error) error {
 		d.target(t)
 	}
 	if len(unfinished) > maxObjects {
-		d.add("and %d more objects", len(unfinished)-maxObjects)
+		d.add("and %s", plural(len(unfinished)-maxObjects, "more object"))
 	}
 	if d.heldBack && s.PostHooks {
 		d.add("post hooks run only after this wait; if these pods need them, set wait.afterHooks or pass --wait-after-hooks")
 	}
-	if cause == nil {
-		return fmt.Errorf("%s", strings.Join(d.lines, "\n"))
+	if len(d.lines) == 0 {
+		return cause
 	}
-	return fmt.Errorf("%w\n%s", cause, strings.Join(d.lines, "\n"))
+	return errors.Join(cause, errors.New(strings.Join(d.lines, "\n")))
+}
+
+func plural(count int, noun string) string {
+	if count == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", count, noun)
 }
 
 func (d *diagnosis) target(t *target) {
@@ -91,6 +103,9 @@ func (d *diagnosis) target(t *target) {
 func (d *diagnosis) pods(t *target, pods family, faults []fault) {
 	_, isJob := t.live.(*batchv1.Job)
 	suspects := slices.Clone(pods.current)
+	if isJob { // one that gives up deletes its running pods, which hold the evidence
+		suspects = slices.Clone(pods.all)
+	}
 	slices.SortStableFunc(suspects, func(a, b *corev1.Pod) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
 	shown, alike := map[string]bool{}, 0
 	for _, pod := range suspects {
@@ -101,6 +116,8 @@ func (d *diagnosis) pods(t *target, pods family, faults []fault) {
 		f := holdUp(pod)
 		if i >= 0 {
 			f = faults[i]
+		} else if own := podFaults(pod, nil, false); len(own) > 0 {
+			f = own[0]
 		}
 		if shown[f.container+f.cause] || len(shown) == maxPods {
 			alike++
@@ -111,7 +128,7 @@ func (d *diagnosis) pods(t *target, pods family, faults []fault) {
 		d.pod(t, f)
 	}
 	if alike > 0 {
-		d.add("and %d more %s", alike, map[bool]string{true: "pod", false: "pods"}[alike == 1])
+		d.add("and %s", plural(alike, "more pod"))
 	}
 	for _, pod := range pods.all {
 		set, isStatefulSet := t.live.(*appsv1.StatefulSet)
@@ -167,7 +184,7 @@ func (d *diagnosis) pod(t *target, f fault) {
 		line, f.message = line+fmt.Sprintf(", exit code %d", ended.ExitCode), cmp.Or(f.message, ended.Message)
 	}
 	if status.RestartCount > 0 {
-		line += fmt.Sprintf(", %d restarts", status.RestartCount)
+		line += ", " + plural(int(status.RestartCount), "restart")
 	}
 	d.add("%s: %s", line, f.message)
 	d.warning(f.pod.Namespace, f.pod.UID, f.message)

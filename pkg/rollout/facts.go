@@ -61,9 +61,9 @@ func eventTime(event *corev1.Event) time.Time {
 }
 
 func (s *session) facts(t *target) facts {
-	known := facts{sinceWrite: s.now.Sub(s.began), hasStatus: t.resource.HasStatus}
+	known := facts{sinceWrite: s.now.Sub(t.began), hasStatus: t.resource.HasStatus}
 	if !t.moved.IsZero() {
-		known.stillFor = s.now.Sub(t.moved)
+		known.stillAt, known.stillFor = t.status, s.now.Sub(t.moved)
 	}
 	switch o := t.live.(type) {
 	case *corev1.PersistentVolumeClaim:

@@ -36,7 +36,12 @@ type fault struct {
 	missing [2]string
 }
 
-const crashing = "crash"
+// The causes that have rules of their own.
+const (
+	crashing = "crash"
+	attempt  = "attempt" // a crash that a Job's backoffLimit judges
+	pulling  = "pull"
+)
 
 func (f fault) key() string {
 	if f.pod == nil {
@@ -45,14 +50,17 @@ func (f fault) key() string {
 	return fmt.Sprint(f.pod.UID, "/", f.container, "/", f.cause)
 }
 
+// brief stays the same while reasons alternate, so that progress lines do not repeat.
 func (f fault) brief() string {
-	if f.pod == nil {
+	switch {
+	case f.pod == nil:
 		return f.message
+	case f.cause == pulling:
+		return "cannot pull the image of container " + f.container
+	case f.cause == crashing || f.cause == attempt:
+		return "container " + f.container + " has crashed"
 	}
-	if f.cause == "pull" {
-		return "cannot pull the image"
-	}
-	return f.reason
+	return strings.TrimSuffix(f.reason+": "+f.message, ": ")
 }
 
 var (
@@ -120,7 +128,7 @@ func containerFault(pod *corev1.Pod, status corev1.ContainerStatus, events []*co
 	case f.reason == "InvalidImageName" || f.reason == "ErrImageNeverPull":
 		f.cause = "image"
 	case f.reason == "ErrImagePull" || f.reason == "ImagePullBackOff":
-		f.cause, f.grace = "pull", longGrace
+		f.cause, f.reason, f.grace = pulling, "ImagePullBackOff", longGrace
 		explained := lastEvent(events, func(e *corev1.Event) bool {
 			return strings.HasPrefix(e.Message, "Failed to pull image") && strings.Contains(e.InvolvedObject.FieldPath, "{"+status.Name+"}")
 		})

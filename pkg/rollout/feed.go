@@ -132,6 +132,8 @@ func (f *feed) follow(ctx context.Context) {
 		switch {
 		case refused(err):
 			_ = cluster.Sleep(ctx, pollEvery)
+		case apierrors.IsResourceExpired(err) || apierrors.IsGone(err): // routine, and the next list mends it
+			_ = cluster.Sleep(ctx, retryAfter)
 		case err != nil:
 			f.update(ctx, func() { f.err = err })
 			_ = cluster.Sleep(ctx, retryAfter)

@@ -32,7 +32,7 @@ func (c *clock) advance(f fault, passed time.Duration, hold bool, scale func(tim
 		c.elapsed += passed
 	}
 	// A back-off message may say less than the pull error that it alternates with.
-	if f.cause != "pull" || f.grace < c.grace {
+	if f.cause != pulling || f.grace < c.grace {
 		c.grace = f.grace
 	}
 	if f.cause != crashing {
@@ -73,7 +73,7 @@ func (s *session) faultsOf(t *target) (faults []fault, unknown bool) {
 		events, known := eventsOf(pod.UID)
 		for _, f := range podFaults(pod, events, known) {
 			if f.cause == crashing && (isJob || pod.Spec.RestartPolicy == corev1.RestartPolicyNever) {
-				f.grace, f.cause = untilTimeout, "attempt" // for backoffLimit to judge
+				f.grace, f.cause = untilTimeout, attempt
 			}
 			faults = append(faults, f)
 		}
@@ -111,18 +111,35 @@ func (s *session) runClocks() {
 				}
 				t.clocks[f.key()] = c
 			}
-			if present[f.key()] = true; c.advance(f, passed, hold, scale) {
-				if doomed[f.pod] = true; !s.stillMissing(f) {
-					c.elapsed = 0
-					delete(doomed, f.pod)
-				}
+			if present[f.key()] = true; !c.advance(f, passed, hold, scale) {
+				continue
+			}
+			if s.stillMissing(f) {
+				doomed[f.pod] = true
+			} else {
+				c.elapsed = 0
 			}
 		}
 		maps.DeleteFunc(t.clocks, func(key string, _ *clock) bool { return !present[key] })
-		if len(doomed) > int(t.verdict.spare) || doomed[nil] && t.verdict.spare == 0 {
+		if len(doomed) > int(t.verdict.spare) && s.upToDate(t, doomed) {
 			t.verdict.state = failed
 		}
 	}
+}
+
+// upToDate asks the server whether the evidence still stands, since a watch can stop without a word.
+func (s *session) upToDate(t *target, doomed map[*corev1.Pod]bool) bool {
+	for pod := range doomed {
+		source, seen := t.resource, t.live
+		if pod != nil {
+			source, seen = podResource, pod
+		}
+		fresh, err := reader{feedKey{resource: source, namespace: t.namespace}, s.cluster}.get(cluster.WithoutRetries(s.ctx), seen.GetName())
+		if refused(err) || fresh != nil && fresh.GetResourceVersion() == seen.GetResourceVersion() {
+			return true
+		}
+	}
+	return false
 }
 
 // stillMissing is false if the Secret or ConfigMap has appeared, and the kubelet has only not retried yet.

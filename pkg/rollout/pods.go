@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	"github.com/helm-sequence/helm-sequence/pkg/config"
 )
@@ -121,40 +124,60 @@ func probed(spec *corev1.PodSpec) bool {
 
 // confirmPods holds back a workload whose status says "done" while its pods say otherwise.
 func (s *session) confirmPods(t *target, v verdict) verdict {
-	var spec *corev1.PodSpec
-	if pod, isPod := t.live.(*corev1.Pod); isPod {
-		spec = &pod.Spec
-	} else if template := podTemplate(t.live); template != nil {
-		spec = &template.Spec
+	spec := podSpec(t.live)
+	if spec == nil || t.condition != "" {
+		return v
 	}
-	settle := s.Policy.Settle.Or(defaultSettle)
-	if spec == nil || probed(spec) {
+	settle, drain := s.Policy.Settle.Or(defaultSettle), v.drains || s.Policy.Drain == config.On
+	if probed(spec) {
 		settle = 0
 	}
-	if spec == nil || t.condition != "" || settle == 0 && s.Policy.Drain != config.On && len(s.Replaced) == 0 {
+	if settle == 0 && !drain && v.partition == 0 && len(s.Replaced) == 0 {
 		return v
 	}
 	pods, err := s.podsOf(t)
-	if refused(err) {
-		return v
-	} else if err != nil {
+	if err != nil && !refused(err) {
 		return s.unreadable(err)
 	}
+	deployment, isDeployment := t.live.(*appsv1.Deployment)
 	var steady, leaving int32
 	for _, pod := range pods.all {
-		counts := slices.Contains(pods.current, pod)
-		if pod.DeletionTimestamp != nil || s.Replaced[pod.UID] {
+		switch current := slices.Contains(pods.current, pod); {
+		case pod.DeletionTimestamp != nil || s.Replaced[pod.UID] || isDeployment && !current && pod.Status.Phase == corev1.PodRunning:
 			leaving++
-		} else if counts && ready(pod) && s.settled(t, pod, settle) {
+		case current && ready(pod) && !heldByPartition(t.live, pod, v.partition) && s.settled(t, pod, settle):
 			steady++
 		}
 	}
+	if refused(err) { // the status is all there is to go by
+		if steady, leaving = v.pods, 0; isDeployment {
+			leaving = ptr.Deref(deployment.Status.TerminatingReplicas, 0)
+		}
+	}
 	if steady < v.pods {
-		v.state, v.message = pending, fmt.Sprintf("%d of %d pods have run steadily", steady, v.pods)
-	} else if leaving > 0 && s.Policy.Drain == config.On {
-		v.state, v.message = pending, fmt.Sprintf("%d old pods are still terminating", leaving)
+		v.state, v.message = pending, fmt.Sprintf("%d of %d new pods have run steadily", steady, v.pods)
+	} else if leaving > 0 && drain {
+		v.state, v.message = pending, plural(int(leaving), "old pod")+" still terminating"
 	}
 	return v
+}
+
+func podSpec(o object) *corev1.PodSpec {
+	if pod, isPod := o.(*corev1.Pod); isPod {
+		return &pod.Spec
+	} else if template := podTemplate(o); template != nil {
+		return &template.Spec
+	}
+	return nil
+}
+
+func heldByPartition(workload object, pod *corev1.Pod, partition int32) bool {
+	set, isStatefulSet := workload.(*appsv1.StatefulSet)
+	if !isStatefulSet {
+		return false
+	}
+	ordinal, err := strconv.Atoi(strings.TrimPrefix(pod.Name, set.Name+"-"))
+	return err == nil && ordinal-int(ptr.Deref(set.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start) < int(partition)
 }
 
 // settled is true once a pod has gone a while without a restart. With no probe, a pod is Ready just before it crashes.

@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"github.com/helm-sequence/helm-sequence/pkg/internal/cluster"
 )
@@ -19,6 +20,8 @@ const (
 	// Pods, and then events, are watched only for a rollout that has taken this long.
 	podsAfter   = 700 * time.Millisecond
 	eventsAfter = 2 * time.Second
+	// countsAfter keeps a quick rollout out of the progress lines.
+	countsAfter = time.Second
 	// eventGrace is how long a vanished Job's events get to arrive.
 	eventGrace = 3 * time.Second
 )
@@ -39,6 +42,7 @@ type session struct {
 	current    []*target // with those that resources select now
 	selections map[types.UID]*target
 	kinds      map[schema.GroupVersionKind]cluster.Resource
+	unserved   map[schema.GroupVersionKind]bool
 	resolved   time.Time
 	notes      map[string]bool
 	told       string
@@ -48,7 +52,7 @@ func (w *Watcher) newSession(ctx context.Context, request Request) *session {
 	return &session{
 		Watcher: w, Request: request, ctx: ctx, began: time.Now(), now: time.Now(), wake: make(chan struct{}, 1),
 		subscribed: map[*feed]bool{}, selections: map[types.UID]*target{}, notes: map[string]bool{},
-		kinds: map[schema.GroupVersionKind]cluster.Resource{},
+		kinds: map[schema.GroupVersionKind]cluster.Resource{}, unserved: map[schema.GroupVersionKind]bool{},
 	}
 }
 
@@ -110,7 +114,9 @@ func (s *session) evaluate() state {
 	}
 	s.current = slices.Clone(s.targets)
 	for _, entry := range s.Policy.Resources {
-		s.current = append(s.current, s.selected(entry)...)
+		if !s.PostHooks {
+			s.current = append(s.current, s.selected(entry)...)
+		}
 	}
 	if s.live {
 		s.runClocks()
@@ -157,10 +163,16 @@ func (s *session) observe(t *target) verdict {
 			return s.vanished(t, nil, false)
 		}
 	}
-	if t.baseline != nil && live.GetGeneration() < t.baseline.GetGeneration() {
+	if t.baseline != nil && older(live, t.baseline) {
 		return s.unreadable(errNotRead)
 	}
 	return s.judge(t, live)
+}
+
+// older also goes by resource versions, since Services and claims have no generation.
+func older(a, b object) bool {
+	order, err := resourceversion.CompareResourceVersion(a.GetResourceVersion(), b.GetResourceVersion())
+	return a.GetGeneration() < b.GetGeneration() || err == nil && order < 0
 }
 
 // vanished judges an object that is gone. last is its final state, if seen is true.
@@ -177,6 +189,7 @@ func (s *session) vanished(t *target, last object, seen bool) verdict {
 	case t.baseline == nil:
 		return failure("does not exist")
 	case seen && RunsOnce(kind):
+		t.live = last
 		if v := judge(t.expectation, last, facts{}); v.final || v.state == failed {
 			return v
 		}
@@ -232,6 +245,8 @@ func (s *session) tell() {
 		}
 	}
 	if obstacle == nil || s.Progress == nil {
+		return
+	} else if len(obstacle.faults) == 0 && !obstacle.verdict.unknown && s.now.Sub(s.began) < countsAfter {
 		return
 	}
 	message := fmt.Sprintf("%s: %s", obstacle, obstacle.verdict.message)

@@ -26,6 +26,7 @@ type target struct {
 	feedKey
 	expectation
 
+	began     time.Time // when it was written, or first selected
 	live      object
 	verdict   verdict
 	finished  bool      // a Job or Pod that has succeeded; nothing later changes that
@@ -45,14 +46,15 @@ func (s *session) newTarget(resource cluster.Resource, namespace, name string) *
 	if !resource.Namespaced {
 		t.namespace = ""
 	}
-	t.minReady, t.hook, t.confirmed = s.Policy.MinReady, s.Hook, s.began
+	t.minReady, t.hook, t.began, t.confirmed = s.Policy.MinReady, s.Hook, s.began, s.began
 	t.condition = s.conditionFor(resource.Kind, name)
 	return t
 }
 
 func (s *session) conditionFor(kind, name string) string {
+	caseless := func(a, b string) int { return cmp.Compare(strings.ToLower(a), strings.ToLower(b)) }
 	// In reverse order, Kind/name comes before Kind and before a glob.
-	for _, pattern := range slices.Backward(slices.Sorted(maps.Keys(s.Policy.Conditions))) {
+	for _, pattern := range slices.Backward(slices.SortedFunc(maps.Keys(s.Policy.Conditions), caseless)) {
 		if names(pattern, kind, name) {
 			return s.Policy.Conditions[pattern]
 		}
@@ -122,11 +124,17 @@ func selects(entry config.Resource, o metav1.Object) bool {
 	return (entry.Name == "" || entry.Name == o.GetName()) && labels.SelectorFromSet(entry.Labels).Matches(labels.Set(o.GetLabels()))
 }
 
+// departing is true of an object whose replacement is what counts.
+func departing(o object) bool {
+	pod, isPod := o.(*corev1.Pod)
+	return o.GetDeletionTimestamp() != nil || isPod && evicted(pod)
+}
+
 // passing is true of objects that come and go by themselves, and so say nothing about a rollout.
 func passing(entry config.Resource, o object) bool {
 	owner := metav1.GetControllerOfNoCopy(o)
-	pod, isPod := o.(*corev1.Pod)
-	return o.GetDeletionTimestamp() != nil || isPod && (evicted(pod) || o.GetAnnotations()["helm.sh/hook"] != "") ||
+	_, isPod := o.(*corev1.Pod)
+	return isPod && o.GetAnnotations()["helm.sh/hook"] != "" ||
 		owner != nil && (entry.Standalone == config.On || owner.Kind == "Job" || owner.Kind == "CronJob")
 }
 
@@ -138,10 +146,15 @@ func (s *session) selected(entry config.Resource) []*target {
 	}
 	kind := schema.FromAPIVersionAndKind(entry.APIVersion, entry.Kind)
 	resource, known := s.kinds[kind]
-	if !known && s.now.Sub(s.resolved) >= time.Second {
+	if s.unserved[kind] && entry.Optional == config.On {
+		return nil
+	} else if !known && s.now.Sub(s.resolved) >= time.Second {
 		var err error
 		if resource, err = s.cluster.Resolve(s.ctx, kind); err == nil {
 			s.kinds[kind], known = resource, true
+		} else if meta.IsNoMatchError(err) && entry.Optional == config.On {
+			s.unserved[kind] = true
+			return nil
 		} else {
 			s.resolved = s.now
 		}
@@ -156,7 +169,7 @@ func (s *session) selected(entry config.Resource) []*target {
 	var targets []*target
 	matched := false
 	for _, o := range objects {
-		if !selects(entry, o) {
+		if !selects(entry, o) || departing(o) {
 			continue
 		}
 		matched = true
@@ -166,6 +179,10 @@ func (s *session) selected(entry config.Resource) []*target {
 		}
 		if s.selections[o.GetUID()] == nil {
 			t.minReady = cmp.Or(entry.MinReady, t.minReady)
+			if _, custom := o.(*unstructured.Unstructured); custom && s.Written {
+				status, _ := statusOf(o)
+				t.began, t.changed = s.now, len(status) == 0 // its own operator has yet to see it
+			}
 			s.selections[o.GetUID()] = t
 		}
 		t = s.selections[o.GetUID()]

@@ -33,6 +33,8 @@ type verdict struct {
 	unknown bool   // it could not be read, so no grace runs
 	// pods is how many of the new revision must be ready; spare is how many more may fail.
 	pods, spare int32
+	partition   int32 // a StatefulSet's pods below this one do not count towards them
+	drains      bool  // it is scaled to zero, so its pods must be gone
 }
 
 func waiting(format string, args ...any) verdict {
@@ -56,7 +58,8 @@ type expectation struct {
 // facts are what a rule needs beyond the object itself.
 type facts struct {
 	sinceWrite  time.Duration
-	stillFor    time.Duration // how long its counts have not moved
+	stillAt     string        // its counts when they last moved
+	stillFor    time.Duration // how long ago that was
 	hasStatus   bool          // its kind has a status subresource
 	discovered  bool          // a CRD's kind is in discovery
 	lateBinding bool          // a claim's class binds on first use
@@ -157,15 +160,14 @@ func judgePod(want expectation, pod *corev1.Pod) verdict {
 }
 
 func judgeClaim(claim *corev1.PersistentVolumeClaim, known facts) verdict {
-	for _, status := range claim.Status.AllocatedResourceStatuses {
-		if status == corev1.PersistentVolumeClaimControllerResizeInfeasible || status == corev1.PersistentVolumeClaimNodeResizeInfeasible {
-			return failure("cannot be resized: %s", status)
-		}
-	}
+	requested, resize := *claim.Spec.Resources.Requests.Storage(), claim.Status.AllocatedResourceStatuses[corev1.ResourceStorage]
+	infeasible := resize == corev1.PersistentVolumeClaimControllerResizeInfeasible || resize == corev1.PersistentVolumeClaimNodeResizeInfeasible
 	switch phase := claim.Status.Phase; {
+	case infeasible && claim.Status.AllocatedResources.Storage().Cmp(requested) <= 0: // a smaller request has yet to be tried
+		return failure("cannot be resized: %s", resize)
 	case phase == corev1.ClaimLost:
 		return failure("has lost its volume")
-	case phase == corev1.ClaimBound && claim.Status.Capacity.Storage().Cmp(*claim.Spec.Resources.Requests.Storage()) < 0:
+	case phase == corev1.ClaimBound && claim.Status.Capacity.Storage().Cmp(requested) < 0:
 		return verdict{warning: "is still being resized"}
 	case phase == corev1.ClaimBound:
 		return verdict{}

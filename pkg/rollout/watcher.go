@@ -48,7 +48,8 @@ type Request struct {
 	Replaced map[types.UID]bool
 	// Hook is true if a Pod must finish, and not only be ready.
 	Hook bool
-	// PostHooks is true if hooks will run only after this wait.
+	// PostHooks is true if hooks will run only after this wait. They may make what the policy's
+	// resources select, so that is left for another wait.
 	PostHooks bool
 	// Progress is told each new state of the wait.
 	Progress func(string)

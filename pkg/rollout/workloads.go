@@ -24,7 +24,8 @@ type counts struct {
 
 func (c counts) judge(want expectation) verdict {
 	needed := want.minReady.Of(c.desired)
-	v := verdict{pods: max(needed-c.held, 0), spare: c.desired - needed}
+	v := verdict{spare: c.desired - needed, drains: c.desired == 0}
+	v.pods = max(needed-c.held, min(c.updated, c.desired)-v.spare, 0)
 	// An old pod never stands in for a new one.
 	surplusOld := max(c.total-c.updated-c.held, 0)
 	if c.available-surplusOld >= needed && (c.total == c.desired || v.spare > 0) || v.spare > 0 && needed == 0 {
@@ -50,7 +51,7 @@ func judgeDeployment(want expectation, d *appsv1.Deployment, known facts) verdic
 	// A missed deadline from before our write outlives it, so then the deadline is timed here.
 	missed, earlier := missedDeadline(d), missedDeadline(want.baseline.(*appsv1.Deployment))
 	deadline := time.Duration(ptr.Deref(d.Spec.ProgressDeadlineSeconds, 600)) * time.Second
-	if missed != nil && (earlier == nil || missed.LastUpdateTime.After(earlier.LastUpdateTime.Time) || known.stillFor > deadline) {
+	if missed != nil && (earlier == nil || missed.LastUpdateTime.After(earlier.LastUpdateTime.Time) || known.stillAt == v.message && known.stillFor > deadline) {
 		return failure("%s; ProgressDeadlineExceeded", v.message)
 	}
 	return v
@@ -86,6 +87,10 @@ func judgeStatefulSet(want expectation, set *appsv1.StatefulSet) verdict {
 		c.held = min(ptr.Deref(strategy.RollingUpdate.Partition, 0), c.desired)
 	}
 	v := c.judge(want)
+	if c.held > 0 && c.held < c.desired {
+		// After a revert, the pods below the partition count as updated, and could stand in for those above.
+		v.partition, v.pods = c.held, max(c.desired-c.held-v.spare, 0)
+	}
 	switch {
 	case v.state != done:
 	case c.held == 0 && v.spare == 0 && c.desired > 0 && set.Status.CurrentRevision != set.Status.UpdateRevision:
@@ -109,7 +114,10 @@ func judgeDaemonSet(want expectation, set *appsv1.DaemonSet, known facts) verdic
 	}
 	v := c.judge(want)
 	if v.state != done && len(known.excused) > 0 {
-		return verdict{warning: "was not waited for on nodes that were already not ready: " + strings.Join(known.excused, ", ")}
+		return verdict{
+			pods:    max(v.pods-int32(len(known.excused)), 0),
+			warning: "was not waited for on nodes that were already not ready: " + strings.Join(known.excused, ", "),
+		}
 	} else if c.held > 0 {
 		return onDeleteWarning(v, c)
 	}

@@ -40,8 +40,11 @@ func (s *Session) watch(ctx context.Context, request rollout.Request) error {
 // Wait is called between the apply and the post hooks.
 func (c *client) Wait(resources kube.ResourceList, _ time.Duration) error {
 	if c.Settings.Wait.AfterHooks == config.On && c.postHooks {
-		c.deferred, c.postHooks = &resources, false
+		c.deferred = &resources
 		return nil
+	}
+	if c.postHooks && c.waits() && len(c.Settings.Wait.Resources) > 0 {
+		c.deferred = &kube.ResourceList{}
 	}
 	return c.fail(c.wait(resources))
 }
@@ -50,6 +53,7 @@ func (c *client) waitAfterHooks() error {
 	if c.deferred == nil {
 		return nil
 	}
+	c.postHooks = false
 	return c.wait(*c.deferred)
 }
 
