@@ -6,4 +6,4 @@ diff_plugin=$(command -v helm >/dev/null && helm env HELM_PLUGINS || true)/helm-
 # shellcheck source=scripts/sandbox.sh
 source "$(dirname "$0")/sandbox.sh"
 go build -C "$root" -o "$sandbox/bench" ./test/bench
-"$sandbox/bench" -cluster "$sandbox/cluster" -diff-plugin "$diff_plugin" "$@"
+"$sandbox/bench" -root "$root" -cluster "$sandbox/cluster" -diff-plugin "$diff_plugin" "$@"
