@@ -6,12 +6,14 @@ description: |-
   changed, shows what and why, and waits until each release is rolled out.
 platformCommand:
   - command: ${HELM_PLUGIN_DIR}/bin/helm-sequence
+  # Before 3.18, Helm takes only an entry that names the system.
+  - os: linux
+    command: ${HELM_PLUGIN_DIR}/bin/helm-sequence
+  - os: darwin
+    command: ${HELM_PLUGIN_DIR}/bin/helm-sequence
   - os: windows
     command: ${HELM_PLUGIN_DIR}\bin\helm-sequence.exe
-platformHooks:
-  install:
-    - command: sh
-      args: ["${HELM_PLUGIN_DIR}/install-binary.sh"]
-  update:
-    - command: sh
-      args: ["${HELM_PLUGIN_DIR}/install-binary.sh", "--update"]
+# Not platformHooks, which Helm refuses before 3.18.
+hooks:
+  install: sh "$HELM_PLUGIN_DIR/install-binary.sh"
+  update: sh "$HELM_PLUGIN_DIR/install-binary.sh" --update

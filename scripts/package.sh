@@ -16,7 +16,7 @@ if [[ $platform == windows-* ]]; then name+=.exe; fi
 cp "$binary" "$stage/sequence/bin/$name"
 cp "$root/plugin.complete" "$stage/sequence/"
 # With the binary inside, no hook is needed, and so no shell on Windows.
-sed '/^platformHooks:/,$d' "$root/plugin.yaml" >"$stage/sequence/plugin.yaml"
+sed '/^#/d; /^hooks:/,$d' "$root/plugin.yaml" >"$stage/sequence/plugin.yaml"
 
 # From a URL, Helm 3 needs plugin.yaml at the top, with no "./". From a file, Helm 4 needs the folder.
 export COPYFILE_DISABLE=1

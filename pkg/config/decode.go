@@ -57,8 +57,10 @@ func (d *decoder) decode(node *yaml.Node, into reflect.Value, key string) {
 	}
 	switch into.Kind() {
 	case reflect.Pointer:
-		into.Set(reflect.New(into.Type().Elem()))
-		d.decode(node, into.Elem(), key)
+		value, faults := reflect.New(into.Type().Elem()), len(d.problems)
+		if d.decode(node, value.Elem(), key); len(d.problems) == faults || !value.Elem().IsZero() {
+			into.Set(value)
+		}
 	case reflect.Struct:
 		d.fields(node, into, key)
 	case reflect.Slice:

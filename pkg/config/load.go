@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -21,7 +22,7 @@ func Parse(sources ...Source) (*File, error) {
 	d := &decoder{origins: map[*yaml.Node]*Source{}}
 	var merged *yaml.Node
 	for _, source := range sources {
-		roots, err := yamlfile.Documents(source.Text)
+		roots, err := yamlfile.Documents(yamlfile.FromJSON(source.Text))
 		if fault := (*yamlfile.Error)(nil); errors.As(err, &fault) {
 			d.problems.Add(Position{source.Name, fault.Line}, "%s", fault.Message)
 		}
@@ -37,7 +38,7 @@ func Parse(sources ...Source) (*File, error) {
 		for _, source := range sources {
 			d.problems.Add(Position{File: source.Name}, "the file is empty; it needs a list of groups")
 		}
-		return nil, errors.Join(d.problems.Err())
+		return nil, cmp.Or(d.problems.Err(), errors.New("no file was given"))
 	}
 	file := d.file(merged)
 	if err := append(d.problems, file.problems()...).Err(); err != nil {

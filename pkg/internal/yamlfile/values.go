@@ -15,6 +15,7 @@ import (
 
 // Values parses a values file with Helm's own parser, and returns the documents that are not empty.
 func Values(text []byte) ([]map[string]any, error) {
+	text = FromJSON(text)
 	roots, err := Documents(text)
 	if err != nil {
 		return nil, err
