@@ -65,11 +65,14 @@ func (n *run) up(options UpOptions) error {
 	if err := n.refuse(n.fatal(failures, options.KeepGoing)); err != nil {
 		return err
 	}
-	if err := n.refuse(n.each(func(r *release.Release) error { return r.Relabel(n.ctx) })); err != nil {
+	if err := n.refuse(n.each(func(r *release.Release) error { return r.Relabel(n.ctx, n.began) })); err != nil {
 		return err
 	}
 	n.start()
 	if !n.schedule(n.site.Targets, schedule{keepGoing: options.KeepGoing}, n.converge) {
+		if options.Prune { // an interruption after the last release still leaves this undone
+			return context.Cause(n.ctx)
+		}
 		return nil
 	}
 	return n.prune(options)
@@ -175,10 +178,13 @@ func (n *run) schedule(targets []*config.Target, s schedule, work func(*release.
 	s.targets, s.concurrency = targets, cmp.Or(s.concurrency, n.options.Concurrency)
 	s.work = func(target *config.Target, since time.Time) turn {
 		r, began := byID[target.ID], time.Now()
+		planned := r.Outcome()
 		err := work(r, since)
 		r.Finish(err, time.Since(began))
 		outcome := r.Outcome()
-		return turn{failed: outcome.Error != "", wrote: outcome.Action != event.None}
+		// What another run wrote in our place dates the later releases' plans just as well.
+		wrote := planned.Action != event.None || outcome.Action != event.None || outcome.Revision != planned.Revision
+		return turn{failed: outcome.Error != "", wrote: wrote}
 	}
 	s.settled = func(target *config.Target, blockedBy string) {
 		if blockedBy != "" {

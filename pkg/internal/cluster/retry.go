@@ -19,6 +19,9 @@ import (
 // retryFor bounds the retries of one request, since a 500 can also be a lasting refusal.
 const retryFor = 45 * time.Second
 
+// timestampSlack allows for times that are in whole seconds.
+const timestampSlack = 2 * time.Second
+
 var passingStatuses = []int{
 	http.StatusTooManyRequests, http.StatusInternalServerError, http.StatusBadGateway,
 	http.StatusServiceUnavailable, http.StatusGatewayTimeout,
@@ -46,7 +49,7 @@ func (r *retrier) RoundTrip(request *http.Request) (*http.Response, error) {
 		if err == nil {
 			r.reached.Store(true)
 			if mayHaveApplied && request.Method == http.MethodPost && response.StatusCode == http.StatusConflict {
-				return r.created(request, response)
+				return r.created(request, response, began)
 			}
 		}
 		passing := err != nil && r.reached.Load() || err == nil && slices.Contains(passingStatuses, response.StatusCode)
@@ -70,7 +73,8 @@ func (r *retrier) RoundTrip(request *http.Request) (*http.Response, error) {
 }
 
 // created answers a repeated create, whose first answer was lost, with the object that it made.
-func (r *retrier) created(request *http.Request, conflict *http.Response) (*http.Response, error) {
+// An object that is older than the first attempt is a conflict after all.
+func (r *retrier) created(request *http.Request, conflict *http.Response, began time.Time) (*http.Response, error) {
 	body, err := request.GetBody()
 	if err != nil {
 		return conflict, nil
@@ -86,12 +90,33 @@ func (r *retrier) created(request *http.Request, conflict *http.Response) (*http
 	if object.Name == "" {
 		return conflict, nil
 	}
-	conflict.Body.Close()
 	get := request.Clone(request.Context())
 	get.Method, get.Body, get.GetBody, get.ContentLength = http.MethodGet, nil, nil, 0
 	get.URL = request.URL.JoinPath(object.Name)
 	get.URL.RawQuery = ""
+	if !r.madeSince(get, began) {
+		return conflict, nil
+	}
+	conflict.Body.Close()
 	return r.RoundTrip(get)
+}
+
+// madeSince measures an object's age by the server's clock alone.
+func (r *retrier) madeSince(get *http.Request, began time.Time) bool {
+	get = get.Clone(get.Context())
+	get.Header.Set("Accept", "application/json")
+	response, err := r.RoundTrip(get)
+	if err != nil {
+		return false
+	}
+	defer response.Body.Close()
+	var object metav1.PartialObjectMetadata
+	now, err := http.ParseTime(response.Header.Get("Date"))
+	if err != nil {
+		now = time.Now()
+	}
+	return response.StatusCode == http.StatusOK && json.NewDecoder(response.Body).Decode(&object) == nil &&
+		now.Sub(object.CreationTimestamp.Time) <= time.Since(began)+timestampSlack
 }
 
 // Sleep waits, or returns the cause of ctx's end.

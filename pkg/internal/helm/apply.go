@@ -3,9 +3,7 @@ package helm
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 
 	"helm.sh/helm/v3/pkg/action"
 	"helm.sh/helm/v3/pkg/chart"
@@ -41,20 +39,20 @@ func (s *Session) Apply(ctx context.Context, revision Revision) error {
 	r, end := s.begin(ctx)
 	defer end()
 	install := len(s.History) == 0 || s.History.Newest().Status == release.StatusUninstalled
-	pre, post := release.HookPreUpgrade, release.HookPostUpgrade
+	post := release.HookPostUpgrade
 	if r.client.phase = event.Upgrading; install {
-		r.client.phase, pre, post = event.Installing, release.HookPreInstall, release.HookPostInstall
+		r.client.phase, post = event.Installing, release.HookPostInstall
 	}
-	failed, err := s.failedRevisions()
-	if err != nil {
+	var err error
+	if r.client.failed, err = s.failedRevisions(); err != nil {
 		return err
 	}
-	hooks := r.client.resumeHooks(revision.Hooks, failed)
-	if !install && s.History.LastGood().Revision == 0 {
-		carryOver(hooks, failed, release.HookPreInstall, pre)
-		carryOver(hooks, failed, release.HookPostInstall, post)
+	hooks, noHooks := r.client.resumeHooks(revision.Hooks), s.skipsHooks(install)
+	if !install && s.neverDeployed(r.client.failed) {
+		finishInstall(hooks, r.client.failed, !noHooks)
+		noHooks = s.skipsHooks(true)
 	}
-	r.client.repair, r.client.postHooks = revision.Repair, !s.skipsHooks(install) && hasHooks(hooks, post)
+	r.client.repair, r.client.postHooks = revision.Repair, !noHooks && hasHooks(hooks, post)
 	r.ledger.shape = func(created *release.Release) error {
 		if created.Version != revision.Number {
 			return ErrMoved
@@ -68,12 +66,12 @@ func (s *Session) Apply(ctx context.Context, revision Revision) error {
 	if install {
 		a := action.NewInstall(r.Configuration)
 		a.ReleaseName, a.Namespace, a.Replace, a.PostRenderer = s.Name, s.Store.Namespace, len(s.History) > 0, rendered(revision.Manifest)
-		a.Wait, a.DisableHooks, a.Force, a.TakeOwnership, a.Description = true, s.skipsHooks(true), force, adopt, s.Extras.Description
+		a.Wait, a.DisableHooks, a.Force, a.TakeOwnership, a.Description = true, noHooks, force, adopt, s.Extras.Description
 		_, err = a.Run(stub, revision.Values)
 	} else {
 		a := action.NewUpgrade(r.Configuration)
-		a.Namespace, a.ResetValues, a.PostRenderer, a.MaxHistory = s.Store.Namespace, true, rendered(revision.Manifest), *s.Settings.HistoryMax
-		a.Wait, a.DisableHooks, a.Force, a.TakeOwnership, a.Description = true, s.skipsHooks(false), force, adopt, s.Extras.Description
+		a.Namespace, a.ResetValues, a.PostRenderer = s.Store.Namespace, true, rendered(revision.Manifest)
+		a.Wait, a.DisableHooks, a.Force, a.TakeOwnership, a.Description = true, noHooks, force, adopt, s.Extras.Description
 		a.CleanupOnFail = s.Extras.CleanupOnFail
 		_, err = a.Run(s.Name, stub, revision.Values)
 	}
@@ -90,9 +88,7 @@ func (s *Session) Apply(ctx context.Context, revision Revision) error {
 func (s *Session) failedRevisions() ([]*release.Release, error) {
 	var failed []*release.Release
 	for _, head := range slices.Backward(s.History) {
-		if head.Status.IsPending() {
-			continue
-		} else if head.Status != release.StatusFailed {
+		if head.Status != release.StatusFailed && !head.Status.IsPending() {
 			break
 		}
 		r, err := s.load(head)
@@ -104,44 +100,20 @@ func (s *Session) failedRevisions() ([]*release.Release, error) {
 	return failed, nil
 }
 
-// resumeHooks returns copies of the hooks, ready to run over whatever the failed revisions' hooks left behind.
-func (c *client) resumeHooks(planned []*release.Hook, failed []*release.Release) []*release.Hook {
-	hooks := make([]*release.Hook, len(planned))
-	for i, original := range planned {
-		hook := new(*original)
-		hooks[i] = hook
-		for _, r := range failed {
-			for _, earlier := range r.Hooks {
-				if earlier.Kind != hook.Kind || earlier.Name != hook.Name || earlier.LastRun.Phase == "" {
-					continue
-				}
-				allowRerun(hook)
-				// One that timed out and has been edited since is being replaced on purpose.
-				if earlier.Manifest == hook.Manifest || strings.HasPrefix(r.Info.Description, describe(ErrInterrupted)) {
-					c.mayBeRunning[fmt.Sprintf("%s/%s", hook.Kind, hook.Name)] = true
-				}
-			}
-		}
-	}
-	return hooks
+// neverDeployed is true if the failed revisions are a first install and the attempts to mend it.
+// A revision also fails when its uninstall does.
+func (s *Session) neverDeployed(failed []*release.Release) bool {
+	return s.History.LastGood().Revision == 0 &&
+		!slices.ContainsFunc(failed, func(r *release.Release) bool { return r.Version > 1 && !r.Info.Deleted.IsZero() })
 }
 
-// allowRerun lets a hook replace its own leftover, unless that may be meant to last, as a claim or a Secret is.
-func allowRerun(hook *release.Hook) {
-	transient := hook.Kind == "Job" || hook.Kind == "Pod" || slices.Contains(hook.DeletePolicies, release.HookSucceeded)
-	if transient && !slices.Contains(hook.DeletePolicies, release.HookBeforeHookCreation) {
-		hook.DeletePolicies = append(slices.Clip(hook.DeletePolicies), release.HookBeforeHookCreation)
+// CheckSize fails if the revision would be too large to store, for a caller that is about to delete something for it.
+func (s *Session) CheckSize(revision Revision) error {
+	if _, limited := s.Store.backend.(objectBackend); !limited {
+		return nil
 	}
-}
-
-// carryOver makes install hooks that never completed run with the upgrade that mends a failed first install.
-func carryOver(hooks []*release.Hook, failed []*release.Release, from, to release.HookEvent) {
-	if slices.ContainsFunc(failed, func(r *release.Release) bool { return hasHooks(r.Hooks, from) && !unfinished(r.Hooks, from) }) {
-		return
-	}
-	for _, hook := range hooks {
-		if slices.Contains(hook.Events, from) && !slices.Contains(hook.Events, to) {
-			hook.Events = append(slices.Clip(hook.Events), to)
-		}
-	}
+	_, err := encode(&release.Release{
+		Chart: revision.Chart, Config: revision.Values, Manifest: revision.Manifest, Hooks: revision.Hooks, Info: &release.Info{Notes: revision.Notes},
+	}, true)
+	return err
 }

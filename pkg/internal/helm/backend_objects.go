@@ -32,6 +32,8 @@ const (
 	dataKey = "release"
 	// maxDecoded is far above any release that fits in a Secret.
 	maxDecoded = 128 << 20
+	// What a description and a hook's times add to a stored revision, in bytes.
+	outcomeRoom, hookRoom = 2048, 128
 )
 
 // objectBackend keeps releases in Secrets or ConfigMaps, in Helm's format.
@@ -84,7 +86,12 @@ func (b objectBackend) read(ctx context.Context, head Head) ([]byte, error) {
 }
 
 // encode compresses quickly, and as hard as Helm does only where the release would not fit otherwise.
-func encode(r *release.Release) ([]byte, error) {
+// A new revision must leave room for its outcome, or it could never stop being pending.
+func encode(r *release.Release, isNew bool) ([]byte, error) {
+	reserve := 0
+	if isNew {
+		reserve = outcomeRoom + hookRoom*len(r.Hooks)
+	}
 	text, err := json.Marshal(r)
 	if err != nil {
 		return nil, err
@@ -96,7 +103,7 @@ func encode(r *release.Release) ([]byte, error) {
 		if _, err := stream.Write(text); err != nil || stream.Close() != nil {
 			return nil, err
 		}
-		if base64.StdEncoding.EncodedLen(packed.Len()) <= corev1.MaxSecretSize {
+		if base64.StdEncoding.EncodedLen(packed.Len())+reserve <= corev1.MaxSecretSize {
 			return base64.StdEncoding.AppendEncode(nil, packed.Bytes()), nil
 		}
 	}
@@ -107,11 +114,11 @@ func encode(r *release.Release) ([]byte, error) {
 		largest = append(largest, fmt.Sprintf("%s (%d KiB)", file.Name, len(file.Data)>>10))
 	}
 	return nil, fmt.Errorf("stored, the release would take %d KiB, and Kubernetes allows 1024; its largest parts are %s; .helmignore leaves files out",
-		base64.StdEncoding.EncodedLen(packed.Len())>>10, strings.Join(largest, ", "))
+		(base64.StdEncoding.EncodedLen(packed.Len())+reserve)>>10+1, strings.Join(largest, ", "))
 }
 
 func (b objectBackend) write(ctx context.Context, r *release.Release, create bool) error {
-	encoded, err := encode(r)
+	encoded, err := encode(r, create)
 	if err != nil {
 		return err
 	}
@@ -147,5 +154,8 @@ func (b objectBackend) remove(ctx context.Context, head Head) error {
 func (b objectBackend) label(ctx context.Context, head Head, changes map[string]*string) error {
 	patch, _ := json.Marshal(map[string]map[string]map[string]*string{"metadata": {"labels": changes}})
 	_, err := b.metadata().Patch(ctx, head.key(), types.MergePatchType, patch, metav1.PatchOptions{FieldManager: cluster.FieldManager})
+	if apierrors.IsNotFound(err) { // another run has dropped it
+		return nil
+	}
 	return err
 }

@@ -6,11 +6,13 @@ import (
 	"strings"
 
 	"helm.sh/helm/v3/pkg/kube"
+	"helm.sh/helm/v3/pkg/release"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/discovery/cached/memory"
 	"k8s.io/client-go/rest"
@@ -31,17 +33,18 @@ type client struct {
 	ctx      context.Context // bounds waits, and the start of anything new
 	requests context.Context // outlasts a deadline a little, for clean-up
 
-	phase        event.Phase
-	repair       bool
-	postHooks    bool
-	removing     bool // an uninstall is past its pre-delete hooks
-	mayBeRunning map[string]bool
-	generations  map[types.UID]int64
-	replaced     map[types.UID]bool
-	deleted      []*unstructured.Unstructured
-	deferred     *kube.ResourceList // to wait for after the post hooks
-	closers      []func()
-	failure      error
+	phase       event.Phase
+	repair      bool
+	postHooks   bool
+	removing    bool               // an uninstall is past its pre-delete hooks
+	failed      []*release.Release // since the last good revision
+	lasting     map[string]bool    // hooks whose object, if an earlier run made it, is kept
+	generations map[types.UID]int64
+	replaced    map[types.UID]bool
+	deleted     []*unstructured.Unstructured
+	deferred    *kube.ResourceList // to wait for after the post hooks
+	closers     []func()
+	failure     error
 }
 
 func newClient(ctx, requests context.Context, l *ledger) *client {
@@ -49,7 +52,7 @@ func newClient(ctx, requests context.Context, l *ledger) *client {
 	helms.Namespace, helms.Log = l.Store.Namespace, l.Debug
 	return &client{
 		Client: helms, Session: l.Session, ledger: l, ctx: ctx, requests: requests,
-		mayBeRunning: map[string]bool{}, generations: map[types.UID]int64{}, replaced: map[types.UID]bool{},
+		lasting: map[string]bool{}, generations: map[types.UID]int64{}, replaced: map[types.UID]bool{},
 	}
 }
 
@@ -73,7 +76,18 @@ func (c *client) IsReachable() error { return nil }
 
 // Build never validates: on current servers that downloads the OpenAPI schema only to leave the check to the server.
 func (c *client) Build(manifest io.Reader, _ bool) (kube.ResourceList, error) {
-	return c.Client.Build(manifest, false)
+	resources, err := c.Client.Build(manifest, false)
+	if err == nil || c.phase != event.Uninstalling {
+		return resources, err
+	}
+	// Objects went with their CRD, and must not keep the rest of the release from going.
+	return resources, c.fail(utilerrors.FilterOut(err, func(err error) bool {
+		_, kind, unserved := strings.Cut(err.Error(), "no matches for kind ")
+		if kind, _, _ = strings.Cut(kind, "\n"); unserved {
+			c.Warn("the cluster does not serve the kind " + kind + ", so no such object was deleted")
+		}
+		return unserved
+	}))
 }
 
 // GetPodList keeps Helm from fetching hook logs, which it would discard. A failed hook's are in the diagnosis.
@@ -84,6 +98,11 @@ func (c *client) GetPodList(string, metav1.ListOptions) (*corev1.PodList, error)
 func (c *client) Create(resources kube.ResourceList) (*kube.Result, error) {
 	if err := c.prepare(resources); err != nil {
 		return nil, err
+	}
+	if len(resources) == 1 && c.lasting[resources[0].Mapping.GroupVersionKind.Kind+"/"+resources[0].Name] {
+		if live, err := c.live(resources[0]); err == nil && isHook(live) {
+			return &kube.Result{}, nil
+		}
 	}
 	return c.Client.Create(resources)
 }

@@ -15,10 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/cli-runtime/pkg/resource"
 
-	"github.com/helm-sequence/helm-sequence/pkg/config"
 	"github.com/helm-sequence/helm-sequence/pkg/event"
 	"github.com/helm-sequence/helm-sequence/pkg/internal/cluster"
-	"github.com/helm-sequence/helm-sequence/pkg/rollout"
 )
 
 // isGone is true where a delete with a UID precondition finds nothing, or a namesake.
@@ -55,6 +53,9 @@ func (c *client) Delete(resources kube.ResourceList) (*kube.Result, []error) {
 // DeleteWithPropagationPolicy is called by an uninstall, for the newest revision's objects.
 // If that one failed, earlier revisions' objects may be there too.
 func (c *client) DeleteWithPropagationPolicy(resources kube.ResourceList, _ metav1.DeletionPropagation) (*kube.Result, []error) {
+	if c.ctx.Err() != nil {
+		return nil, []error{c.fail(context.Cause(c.ctx))}
+	}
 	c.removing = true
 	resources = slices.Clone(resources)
 	for _, head := range slices.Backward(c.History[:len(c.History)-1]) {
@@ -68,24 +69,24 @@ func (c *client) DeleteWithPropagationPolicy(resources kube.ResourceList, _ meta
 		applied, _ := c.Build(strings.NewReader(earlier.Manifest), false)
 		resources = append(resources, applied.Difference(resources).Filter(func(info *resource.Info) bool {
 			live, err := c.live(info)
-			return err == nil && live.Annotations["meta.helm.sh/release-name"] != ""
+			return err == nil && live.Annotations["meta.helm.sh/release-name"] != "" || err != nil && !apierrors.IsNotFound(err)
 		})...)
 	}
 	return c.Delete(resources)
 }
 
 func (c *client) delete(info *resource.Info) error {
+	// Helm takes an interrupted hook for a failed one, and would delete it while it runs.
+	if errors.Is(c.ctx.Err(), context.Canceled) {
+		return context.Cause(c.ctx)
+	}
 	live, err := c.live(info)
 	if apierrors.IsNotFound(err) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	object := &unstructured.Unstructured{}
-	object.SetGroupVersionKind(info.Mapping.GroupVersionKind)
-	object.SetNamespace(live.Namespace)
-	object.SetName(live.Name)
-	object.SetUID(live.UID)
+	object := identify(info, live)
 	subject := object.GetKind() + "/" + live.Name
 	switch {
 	case c.removing && !isHook(live) && live.Annotations[kube.ResourcePolicyAnno] == kube.KeepPolicy:
@@ -93,32 +94,9 @@ func (c *client) delete(info *resource.Info) error {
 	case !isHook(live) && !c.owns(live):
 		c.Warn(subject + " now belongs to another release, and was left")
 		return nil
-	case c.mayBeRunning[subject] && rollout.RunsOnce(object.GroupVersionKind()):
-		delete(c.mayBeRunning, subject)
-		if err := c.awaitEarlierHook(object); err != nil {
-			return err
-		}
 	}
 	c.deleted = append(c.deleted, object)
 	return DeleteObject(c.requests, c.Store.Cluster, object, !isHook(live))
-}
-
-// awaitEarlierHook lets a hook from an earlier run end by itself, since it may be a migration.
-// How it ends does not matter, and one that cannot start is given up soon.
-func (c *client) awaitEarlierHook(hook *unstructured.Unstructured) error {
-	request := c.request(nil, event.RunningHooks)
-	request.Objects, request.Written, request.Since, request.Hook = []*unstructured.Unstructured{hook}, false, time.Now(), true
-	request.Policy.FailAfter = new(config.Duration(2 * time.Second))
-	tell := request.Progress
-	request.Progress = func(message string) { tell("from an earlier run, " + message) }
-	ctx, cancel := Deadline(c.ctx, c.Extras.StepTimeout)
-	defer cancel()
-	if _, err := c.Watcher.Wait(ctx, request); errors.Is(err, ErrInterrupted) {
-		return err
-	} else if err != nil && ctx.Err() != nil {
-		return fmt.Errorf("%w\nthis hook is from an earlier run and has not ended; delete it to go on without it", err)
-	}
-	return nil
 }
 
 // WaitForDelete waits for all that has been deleted since it was last called.

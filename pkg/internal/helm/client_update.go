@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -29,13 +30,8 @@ func (c *client) Update(original, target kube.ResourceList, force bool) (*kube.R
 	if err != nil {
 		return &kube.Result{}, err
 	}
-	original = original.Filter(func(info *resource.Info) bool {
-		if target.Contains(info) {
-			return true
-		}
-		live, err := c.live(info)
-		return err == nil && c.owns(live)
-	})
+	dropped := original.Difference(target)
+	original = original.Difference(dropped)
 	target = target.Filter(func(info *resource.Info) bool {
 		kind := info.Mapping.GroupVersionKind
 		custom := !scheme.Scheme.Recognizes(kind) && c.waits()
@@ -52,10 +48,40 @@ func (c *client) Update(original, target kube.ResourceList, force bool) (*kube.R
 		return &kube.Result{}, err
 	}
 	result, err := c.Client.UpdateThreeWayMerge(original, target, force)
+	if err == nil {
+		result.Deleted, err = dropped, c.deleteDropped(dropped)
+	}
 	if err == nil && c.Settings.RecreatePods == config.On && c.phase != event.Installing {
 		err = c.recreatePods(result.Updated)
 	}
 	return result, err
+}
+
+// deleteDropped deletes the objects that have left the release. Helm would only log a failure,
+// and no later revision would know of the object.
+func (c *client) deleteDropped(dropped kube.ResourceList) error {
+	for _, info := range dropped {
+		live, err := c.live(info)
+		if err == nil && c.owns(live) && live.Annotations[kube.ResourcePolicyAnno] != kube.KeepPolicy {
+			err = DeleteObject(c.requests, c.Store.Cluster, identify(info, live), false)
+		}
+		if apierrors.IsForbidden(err) {
+			c.Warn(fmt.Sprintf("%s/%s has left the release, but stays in the cluster: %v", info.Mapping.GroupVersionKind.Kind, info.Name, err))
+		} else if err != nil && !apierrors.IsNotFound(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+// identify returns as much of an object as it takes to delete it and to see it gone.
+func identify(info *resource.Info, live metav1.Object) *unstructured.Unstructured {
+	object := &unstructured.Unstructured{}
+	object.SetGroupVersionKind(info.Mapping.GroupVersionKind)
+	object.SetNamespace(live.GetNamespace())
+	object.SetName(live.GetName())
+	object.SetUID(live.GetUID())
+	return object
 }
 
 func (c *client) live(info *resource.Info) (*metav1.PartialObjectMetadata, error) {
@@ -71,19 +97,23 @@ func (c *client) owns(live metav1.Object) bool {
 // withFailedRevisions widens the baseline of the patch. Helm's is the last deployed manifest,
 // which would leave in place every object and field that only a failed revision added.
 func (c *client) withFailedRevisions(original kube.ResourceList) (kube.ResourceList, error) {
-	failed, err := c.failedRevisions()
 	original = slices.Clone(original)
-	for _, r := range failed {
+	for _, r := range c.failed {
 		applied, _ := c.Build(strings.NewReader(r.Manifest), false) // a kind that is not served has no objects
 		for _, info := range applied {
-			if known := original.Get(info); known != nil {
-				known.Object = union(known.Object.(*unstructured.Unstructured), info.Object.(*unstructured.Unstructured))
+			if i := slices.Index(original, original.Get(info)); i >= 0 {
+				// For an adopted object, Helm's baseline is the very object that it is about to apply.
+				widened := *original[i]
+				widened.Object = union(widened.Object.(*unstructured.Unstructured), info.Object.(*unstructured.Unstructured))
+				original[i] = &widened
 			} else if live, err := c.live(info); err == nil && live.Annotations["meta.helm.sh/release-name"] != "" {
 				original = append(original, info)
+			} else if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
+				return nil, err
 			}
 		}
 	}
-	return original, err
+	return original, nil
 }
 
 func union(a, b *unstructured.Unstructured) *unstructured.Unstructured {

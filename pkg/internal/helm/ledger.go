@@ -3,6 +3,7 @@ package helm
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -105,28 +106,50 @@ func (l *ledger) Delete(key string) (*release.Release, error) {
 	if err = errors.Join(err, l.keep); err != nil {
 		return nil, err
 	}
-	if err := l.Store.backend.remove(l.Guard, head); err != nil {
-		return nil, err
+	return nil, l.forget(head)
+}
+
+func (s *Session) forget(head Head) error {
+	if err := s.Store.backend.remove(s.Guard, head); err != nil {
+		return err
 	}
-	l.History = slices.DeleteFunc(slices.Clone(l.History), func(h Head) bool { return h.Revision == head.Revision })
-	return nil, nil
+	s.History = slices.DeleteFunc(slices.Clone(s.History), func(h Head) bool { return h.Revision == head.Revision })
+	return nil
 }
 
 // settle writes the outcome of an install, upgrade or rollback, and returns the first error.
 func (l *ledger) settle(failure error) error {
-	switch {
-	case l.created == nil:
+	if l.created == nil {
 		return failure
-	case failure != nil:
-		l.created.SetStatus(release.StatusFailed, describe(failure))
-		return errors.Join(failure, l.save(l.created, false))
 	}
 	for _, revision := range slices.Sorted(maps.Keys(l.held)) {
-		if err := l.save(l.held[revision], false); err != nil {
-			return l.settle(err)
+		if failure == nil {
+			failure = l.save(l.held[revision], false)
 		}
 	}
-	return nil
+	if failure != nil && l.Guard.Err() == nil {
+		l.created.SetStatus(release.StatusFailed, describe(failure))
+		failure = errors.Join(failure, l.save(l.created, false))
+	}
+	if l.Guard.Err() == nil && !errors.Is(l.ctx.Err(), context.Canceled) {
+		l.trim()
+	}
+	return failure
+}
+
+// trim drops the oldest revisions past historyMax, but never the newest or the last good one.
+// Helm does this before it stores the new revision, when a fault could leave none at all.
+func (l *ledger) trim() {
+	limit, good := *l.Settings.HistoryMax, l.History.LastGood()
+	for _, head := range l.History[:len(l.History)-1] {
+		if limit <= 0 || len(l.History) <= limit || head.Revision == good.Revision {
+			continue
+		}
+		if err := l.forget(head); err != nil {
+			l.Warn(fmt.Sprintf("cannot drop revision %d from the history: %v", head.Revision, err))
+			return
+		}
+	}
 }
 
 // save goes on after an interruption, so that no revision stays pending. Only a lost Lease stops it.

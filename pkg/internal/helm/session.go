@@ -117,6 +117,8 @@ func (r run) explain(err error) error {
 		return r.client.failure
 	case errors.Is(ctx.Err(), context.Canceled):
 		return context.Cause(ctx)
+	case ctx.Err() != nil && !strings.Contains(err.Error(), context.Cause(ctx).Error()):
+		return fmt.Errorf("%w: %w", context.Cause(ctx), err)
 	}
 	return err
 }
@@ -142,15 +144,18 @@ func (s *Session) Rollback(ctx context.Context, revision int) error {
 	r, end := s.begin(ctx)
 	defer end()
 	r.client.phase = event.RollingBack
+	var err error
+	if r.client.failed, err = s.failedRevisions(); err != nil {
+		return err
+	}
 	rollback := action.NewRollback(r.Configuration)
-	rollback.Version, rollback.Wait, rollback.MaxHistory = revision, true, *s.Settings.HistoryMax
+	rollback.Version, rollback.Wait = revision, true
 	rollback.DisableHooks, rollback.Force = s.skipsHooks(false), s.Settings.Force == config.On
 	r.ledger.shape = func(rolled *release.Release) error {
 		r.client.postHooks = !rollback.DisableHooks && hasHooks(rolled.Hooks, release.HookPostRollback)
 		return nil
 	}
-	err := r.explain(rollback.Run(s.Name))
-	if err == nil {
+	if err = r.explain(rollback.Run(s.Name)); err == nil {
 		err = r.client.waitAfterHooks()
 	}
 	return r.ledger.settle(err)
@@ -158,10 +163,6 @@ func (s *Session) Rollback(ctx context.Context, revision int) error {
 
 func (s *Session) skipsHooks(install bool) bool {
 	return s.Settings.NoHooks == config.NoHooks || s.Settings.NoHooks == config.NoUpgradeHooks && !install
-}
-
-func hasHooks(hooks []*release.Hook, on release.HookEvent) bool {
-	return slices.ContainsFunc(hooks, func(hook *release.Hook) bool { return slices.Contains(hook.Events, on) })
 }
 
 // Uninstall removes the release and waits until its objects are gone. Until then it keeps the history.
@@ -175,22 +176,21 @@ func (s *Session) Uninstall(ctx context.Context) error {
 	}
 	before := *newest.Info
 	uninstall := action.NewUninstall(r.Configuration)
-	uninstall.Wait, uninstall.DisableHooks = true, s.skipsHooks(true)
-	if _, err = uninstall.Run(s.Name); err != nil && !r.client.removing && len(s.History) > 0 {
-		// A pre-delete hook failed, and nothing was removed.
-		*newest.Info = before
-		return errors.Join(r.explain(err), s.save(newest, false))
+	if uninstall.Wait, uninstall.DisableHooks = true, s.skipsHooks(true); !uninstall.DisableHooks {
+		if err := r.client.resumeDeleteHooks(newest.Hooks); err != nil {
+			return err
+		}
 	}
-	return r.explain(err)
-}
-
-// TestsPending reports whether any of a revision's tests has yet to pass.
-func TestsPending(hooks []*release.Hook) bool { return unfinished(hooks, release.HookTest) }
-
-func unfinished(hooks []*release.Hook, on release.HookEvent) bool {
-	return slices.ContainsFunc(hooks, func(hook *release.Hook) bool {
-		return slices.Contains(hook.Events, on) && hook.LastRun.Phase != release.HookPhaseSucceeded
-	})
+	_, err = uninstall.Run(s.Name)
+	switch err = r.explain(err); {
+	case err == nil || len(s.History) == 0 || s.Guard.Err() != nil:
+		return err
+	case r.client.removing || newest.Info.Status == release.StatusUninstalled:
+		newest.SetStatus(release.StatusFailed, describe(fmt.Errorf("uninstalling: %w", err)))
+	default: // it stopped before anything was removed
+		*newest.Info = before
+	}
+	return errors.Join(err, s.save(newest, false))
 }
 
 // Test runs the newest revision's tests and stores their results. ran is false if it has none.
@@ -204,7 +204,7 @@ func (s *Session) Test(ctx context.Context) (ran bool, err error) {
 	r.client.phase = event.Testing
 	for _, hook := range newest.Hooks {
 		if slices.Contains(hook.Events, release.HookTest) {
-			allowRerun(hook)
+			r.client.allowRerun(hook)
 			hook.LastRun = release.HookExecution{}
 		}
 	}

@@ -40,8 +40,14 @@ func (h History) Newest() Head {
 	return h[len(h)-1]
 }
 
-// LastGood returns the newest revision that was once deployed, or the zero Head.
+// LastGood returns the newest revision that was once deployed and not uninstalled since, or the zero Head.
 func (h History) LastGood() Head {
+	for i, head := range slices.Backward(h) {
+		if head.Status == release.StatusUninstalled {
+			h = h[i+1:]
+			break
+		}
+	}
 	for _, status := range []release.Status{release.StatusDeployed, release.StatusSuperseded} {
 		for _, head := range slices.Backward(h) {
 			if head.Status == status {

@@ -23,7 +23,10 @@ const (
 	renewEvery = 5 * time.Second
 	// giveUpAfter leaves a margin in which a holder has stopped before anyone else may start.
 	giveUpAfter = 25 * time.Second
-	pollEvery   = 250 * time.Millisecond
+	// watchFor is how long a Lease that looks expired must go unrenewed, in case our clock is ahead of its holder's.
+	watchFor     = renewEvery + 2*time.Second
+	pollEvery    = 250 * time.Millisecond
+	removeWithin = 3 * time.Second
 )
 
 // ErrLost is the cause with which Held ends when the Lease could not be kept.
@@ -35,6 +38,8 @@ type Lease struct {
 	Held context.Context
 
 	client  coordination.LeaseInterface
+	name    string
+	seen    time.Time // when object last changed, by our clock
 	object  *coordinationv1.Lease
 	holder  string
 	end     context.CancelCauseFunc
@@ -45,13 +50,17 @@ type Lease struct {
 func Acquire(ctx context.Context, client coordination.LeaseInterface, release string, queued func(holder string)) (*Lease, error) {
 	host, _ := os.Hostname()
 	l := &Lease{client: client, holder: fmt.Sprintf("%s/%d/%s", host, os.Getpid(), rand.Text()[:6]), stopped: make(chan struct{})}
-	name := "helm-sequence." + release
+	l.name = "helm-sequence." + release
 	for {
-		rival, err := l.attempt(ctx, name)
+		rival, err := l.attempt(ctx)
 		if err == nil && rival == l.holder {
 			l.Held, l.end = context.WithCancelCause(context.WithoutCancel(ctx))
 			go l.renew()
 			return l, nil
+		} else if err != nil && ctx.Err() != nil {
+			l.object = nil
+			l.remove() // the request may have arrived all the same
+			return nil, context.Cause(ctx)
 		} else if err != nil && !apierrors.IsConflict(err) {
 			return nil, err
 		} else if rival != "" {
@@ -64,12 +73,12 @@ func Acquire(ctx context.Context, client coordination.LeaseInterface, release st
 }
 
 // attempt returns who holds the Lease afterwards, if anyone.
-func (l *Lease) attempt(ctx context.Context, name string) (string, error) {
+func (l *Lease) attempt(ctx context.Context) (string, error) {
 	now := metav1.NowMicro()
 	spec := coordinationv1.LeaseSpec{HolderIdentity: &l.holder, LeaseDurationSeconds: new(int32(duration.Seconds())), AcquireTime: &now, RenewTime: &now}
-	object, err := l.client.Create(ctx, &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec}, metav1.CreateOptions{})
+	object, err := l.client.Create(ctx, &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: l.name}, Spec: spec}, metav1.CreateOptions{})
 	if apierrors.IsAlreadyExists(err) {
-		if object, err = l.client.Get(ctx, name, metav1.GetOptions{}); err == nil && expired(object) {
+		if object, err = l.client.Get(ctx, l.name, metav1.GetOptions{}); err == nil && l.expired(object) {
 			object.Spec = spec
 			object, err = l.client.Update(ctx, object, metav1.UpdateOptions{})
 		}
@@ -80,13 +89,23 @@ func (l *Lease) attempt(ctx context.Context, name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	l.object = object
-	return ptr.Deref(object.Spec.HolderIdentity, ""), nil
+	if l.object == nil || l.object.ResourceVersion != object.ResourceVersion {
+		l.object, l.seen = object, time.Now()
+	}
+	return holderOf(object), nil
 }
 
-func expired(object *coordinationv1.Lease) bool {
-	lasts := time.Duration(ptr.Deref(object.Spec.LeaseDurationSeconds, 0)) * time.Second
-	return object.Spec.RenewTime == nil || time.Since(object.Spec.RenewTime.Time) > lasts
+func holderOf(object *coordinationv1.Lease) string { return ptr.Deref(object.Spec.HolderIdentity, "") }
+
+// expired trusts no other machine's clock alone: it goes by how long we have seen the Lease unrenewed.
+func (l *Lease) expired(object *coordinationv1.Lease) bool {
+	if object.Spec.RenewTime == nil {
+		return true
+	} else if l.object == nil || l.object.ResourceVersion != object.ResourceVersion {
+		return false
+	}
+	watched := time.Since(l.seen)
+	return watched > duration || watched > watchFor && time.Since(object.Spec.RenewTime.Time) > duration
 }
 
 func (l *Lease) renew() {
@@ -95,8 +114,8 @@ func (l *Lease) renew() {
 	defer expiry.Stop()
 	for pause := renewEvery; cluster.Sleep(l.Held, pause) == nil; {
 		now := metav1.NowMicro()
-		object, err := l.client.Get(l.Held, l.object.Name, metav1.GetOptions{})
-		if apierrors.IsNotFound(err) || err == nil && ptr.Deref(object.Spec.HolderIdentity, "") != l.holder {
+		object, err := l.client.Get(l.Held, l.name, metav1.GetOptions{})
+		if apierrors.IsNotFound(err) || err == nil && holderOf(object) != l.holder {
 			l.end(ErrLost)
 			return
 		} else if err == nil {
@@ -114,14 +133,30 @@ func (l *Lease) renew() {
 func (l *Lease) Release() {
 	l.end(nil)
 	<-l.stopped
-	if errors.Is(context.Cause(l.Held), ErrLost) {
-		return
+	if !errors.Is(context.Cause(l.Held), ErrLost) {
+		l.remove()
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+}
+
+// remove deletes the Lease if it is ours. A renewal that was cut off may have changed it since we last saw it.
+func (l *Lease) remove() {
+	ctx, cancel := context.WithTimeout(context.Background(), removeWithin)
 	defer cancel()
-	unchanged := &metav1.Preconditions{UID: &l.object.UID, ResourceVersion: &l.object.ResourceVersion}
-	if apierrors.IsForbidden(l.client.Delete(ctx, l.object.Name, metav1.DeleteOptions{Preconditions: unchanged})) {
-		l.object.Spec.RenewTime = nil
-		_, _ = l.client.Update(ctx, l.object, metav1.UpdateOptions{})
+	for object := l.object; ; object = nil {
+		var err error
+		if object == nil {
+			object, err = l.client.Get(ctx, l.name, metav1.GetOptions{})
+		}
+		if err != nil || holderOf(object) != l.holder {
+			return
+		}
+		unchanged := &metav1.Preconditions{UID: &object.UID, ResourceVersion: &object.ResourceVersion}
+		if err = l.client.Delete(ctx, l.name, metav1.DeleteOptions{Preconditions: unchanged}); apierrors.IsForbidden(err) {
+			object.Spec.RenewTime = nil
+			_, err = l.client.Update(ctx, object, metav1.UpdateOptions{})
+		}
+		if !apierrors.IsConflict(err) {
+			return
+		}
 	}
 }

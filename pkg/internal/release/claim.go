@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/helm-sequence/helm-sequence/pkg/event"
@@ -37,7 +38,7 @@ func (r *Release) claim(ctx context.Context) (*claim, error) {
 		c.queued = true
 	})
 	switch {
-	case apierrors.IsForbidden(err):
+	case apierrors.IsForbidden(err) && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
 		r.warn("no right to use Leases in " + r.Target.Namespace + ", so runs are not kept apart, and a killed one needs --recover-pending")
 	case err != nil:
 		return nil, err
@@ -81,7 +82,9 @@ func (r *Release) outlastBusy(c *claim) error {
 		if !told {
 			r.progress(event.Queued, state+", by a run that may still be alive")
 		}
-		if err := cluster.Sleep(ctx, 500*time.Millisecond); err != nil {
+		if err := cluster.Sleep(ctx, 500*time.Millisecond); c.ctx.Err() != nil {
+			return context.Cause(c.ctx)
+		} else if err != nil {
 			if stored, loadErr := r.Store.Load(c.ctx, newest); loadErr == nil {
 				state += " since " + stored.Info.LastDeployed.Format(time.DateTime)
 			}

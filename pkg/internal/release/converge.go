@@ -92,14 +92,15 @@ func (r *Release) change(ctx context.Context, since time.Time) (applied bool, er
 		since = time.Now()
 	}
 	if err := r.refresh(c.ctx, c.History, since); err != nil || !r.Changes() {
-		return false, errors.Join(err, r.Relabel(ctx))
+		return false, errors.Join(err, r.relabel(ctx, c.History))
 	}
 	good := c.History.LastGood()
-	if err = r.apply(c); errors.Is(err, helm.ErrMoved) {
+	made, err := r.apply(c)
+	if errors.Is(err, helm.ErrMoved) {
 		r.plan.made = time.Time{}
 		return false, err
 	}
-	if err != nil && r.Target.Atomic == config.On && c.ctx.Err() == nil && c.History.Newest().Revision == r.plan.revision.Number {
+	if err != nil && r.Target.Atomic == config.On && c.ctx.Err() == nil && made {
 		err = fmt.Errorf("%w\n%s", err, r.undo(c, good))
 	}
 	if r.outcome.Revision = c.History.Newest().Revision; err != nil {
@@ -114,14 +115,28 @@ func (r *Release) change(ctx context.Context, since time.Time) (applied bool, er
 	return true, nil
 }
 
-func (r *Release) apply(c *claim) error {
+// apply reports whether it made a revision, even one that failed.
+func (r *Release) apply(c *claim) (made bool, err error) {
 	ctx, cancel := helm.Deadline(c.ctx, r.timeout())
 	defer cancel()
-	if r.plan.reinstalls() {
-		if err := r.uninstallToReinstall(ctx, c); err != nil {
-			return err
+	if r.plan.reinstalls() || len(r.Target.PreUpgrade) > 0 {
+		if err := c.CheckSize(r.plan.revision); err != nil {
+			return false, err
 		}
 	}
+	if err := c.AwaitEarlierHooks(ctx, r.plan.revision.Hooks); err != nil {
+		return false, err
+	}
+	if r.plan.reinstalls() {
+		if err := r.uninstallToReinstall(ctx, c); err != nil {
+			return false, err
+		}
+	}
+	err = r.write(ctx, c)
+	return c.History.Newest().Revision == r.plan.revision.Number, err
+}
+
+func (r *Release) write(ctx context.Context, c *claim) error {
 	revision, upgrade := r.plan.revision, r.plan.action == event.Upgrade
 	if upgrade {
 		r.progress(event.Upgrading, "")

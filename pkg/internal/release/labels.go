@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/helm-sequence/helm-sequence/pkg/internal/helm"
 )
@@ -37,14 +38,34 @@ func (r *Release) labels() map[string]string {
 
 // Relabel keeps the owner and the protection current, with no new revision. It comes before any release's
 // turn, so that a release is protected even if the run never reaches it.
-func (r *Release) Relabel(ctx context.Context) error {
-	if r.plan == nil || r.plan.newest.Revision == 0 {
+func (r *Release) Relabel(ctx context.Context, since time.Time) error {
+	all, err := r.Store.All(ctx, since)
+	if err != nil {
+		return err
+	}
+	return r.relabel(ctx, all[r.Target.Name])
+}
+
+func (r *Release) relabel(ctx context.Context, history helm.History) error {
+	if len(history) == 0 {
 		return nil
 	}
-	if owner := OwnerOf(r.plan.newest); r.Owner != "" && owner != "" && owner != r.Owner {
+	switch owner := OwnerOf(history.Newest()); {
+	case owner == "" || owner == r.Owner || r.Single != nil:
+	case r.Owner == "":
+		r.warn(fmt.Sprintf("is owned by %q, whose --prune uninstalls it once that file drops it; give this file a name to own it", owner))
+	default:
 		r.warn(fmt.Sprintf("was owned by %q, and is now owned by %q", owner, r.Owner))
 	}
-	err := r.Store.Relabel(ctx, r.plan.newest, r.labels())
+	wanted := r.labels()
+	err := r.Store.Relabel(ctx, history.Newest(), wanted)
+	// helm rollback copies an old revision's labels, which must not hand the release back to a prune.
+	delete(wanted, orderLabel)
+	for _, head := range history[:len(history)-1] {
+		if err == nil && r.Single == nil && OwnerOf(head) != "" {
+			err = r.Store.Relabel(ctx, head, wanted)
+		}
+	}
 	if errors.Is(err, helm.ErrFixedLabels) {
 		r.warn(err.Error())
 		return nil

@@ -98,7 +98,7 @@ func (r *Release) PlanRemoval(history helm.History, orphan bool) bool {
 	r.outcome = event.Release{PreviousRevision: newest.Revision, Revision: newest.Revision, Result: event.OK}
 	because := func(code, message string) { r.outcome.Reasons = []event.Reason{{Code: code, Message: message}} }
 	switch {
-	case newest.Revision == 0:
+	case newest.Revision == 0 || newest.Status == helmrelease.StatusUninstalled:
 		because("absent", "not installed")
 	case r.protected(newest):
 		r.outcome.Result = event.Protected

@@ -1,0 +1,193 @@
+package helm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"helm.sh/helm/v3/pkg/release"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/helm-sequence/helm-sequence/pkg/config"
+	"github.com/helm-sequence/helm-sequence/pkg/event"
+)
+
+// earlierHookGrace is how soon an earlier run's hook that cannot start, or keeps crashing, is given up.
+const earlierHookGrace = 2 * time.Second
+
+func hasHooks(hooks []*release.Hook, on release.HookEvent) bool {
+	return slices.ContainsFunc(hooks, func(hook *release.Hook) bool { return runsOn(hook, on) })
+}
+
+func runsOn(hook *release.Hook, events ...release.HookEvent) bool {
+	return slices.ContainsFunc(hook.Events, func(e release.HookEvent) bool { return slices.Contains(events, e) })
+}
+
+func runsOnce(hook *release.Hook) bool  { return hook.Kind == "Job" || hook.Kind == "Pod" }
+func began(hook *release.Hook) bool     { return hook.LastRun.Phase != "" }
+func succeeded(hook *release.Hook) bool { return hook.LastRun.Phase == release.HookPhaseSucceeded }
+func subjectOf(hook *release.Hook) string {
+	return hook.Kind + "/" + hook.Name
+}
+
+// TestsPending reports whether any of a revision's tests has yet to pass.
+func TestsPending(hooks []*release.Hook) bool {
+	return slices.ContainsFunc(hooks, func(hook *release.Hook) bool { return runsOn(hook, release.HookTest) && !succeeded(hook) })
+}
+
+// allowRerun lets a hook replace its own leftover. One that may be meant to last, as a claim or a Secret is, is kept.
+func (c *client) allowRerun(hook *release.Hook) {
+	switch {
+	case len(hook.DeletePolicies) == 0 || slices.Contains(hook.DeletePolicies, release.HookBeforeHookCreation):
+	case runsOnce(hook) || slices.Contains(hook.DeletePolicies, release.HookSucceeded):
+		hook.DeletePolicies = append(slices.Clip(hook.DeletePolicies), release.HookBeforeHookCreation)
+	default:
+		c.lasting[subjectOf(hook)] = true
+	}
+}
+
+// earlierRuns returns what the failed revisions recorded of a hook, where it began.
+func earlierRuns(hook *release.Hook, failed []*release.Release) []*release.Hook {
+	var runs []*release.Hook
+	for _, r := range failed {
+		for _, earlier := range r.Hooks {
+			if subjectOf(earlier) == subjectOf(hook) && began(earlier) {
+				runs = append(runs, earlier)
+			}
+		}
+	}
+	return runs
+}
+
+// resumeHooks returns copies of the hooks, ready to run over whatever the failed revisions' hooks left behind.
+func (c *client) resumeHooks(planned []*release.Hook) []*release.Hook {
+	hooks := make([]*release.Hook, len(planned))
+	for i, original := range planned {
+		if hooks[i] = new(*original); len(earlierRuns(original, c.failed)) > 0 {
+			c.allowRerun(hooks[i])
+		}
+	}
+	return hooks
+}
+
+// finishInstall edits the hooks' events, so that the upgrade which mends a failed first install
+// runs the install hooks that never completed. Without upgradeHooks it runs only those.
+func finishInstall(hooks []*release.Hook, failed []*release.Release, upgradeHooks bool) {
+	for _, hook := range hooks {
+		// A hook for post-install and pre-upgrade needs the release's objects, which may not exist yet.
+		late := runsOn(hook, release.HookPreUpgrade) && runsOn(hook, release.HookPostInstall) && !runsOn(hook, release.HookPreInstall)
+		hook.Events = slices.DeleteFunc(slices.Clone(hook.Events), func(e release.HookEvent) bool {
+			return (late || !upgradeHooks) && (e == release.HookPreUpgrade || e == release.HookPostUpgrade)
+		})
+		if late && upgradeHooks {
+			hook.Events = append(hook.Events, release.HookPostUpgrade)
+		}
+	}
+	for from, to := range map[release.HookEvent]release.HookEvent{
+		release.HookPreInstall: release.HookPreUpgrade, release.HookPostInstall: release.HookPostUpgrade,
+	} {
+		for _, hook := range owed(hooks, failed, from) {
+			if !runsOn(hook, to) {
+				hook.Events = append(hook.Events, to)
+			}
+		}
+	}
+}
+
+// owed returns the hooks of one phase that have still to run: none if all have succeeded.
+// Otherwise those that succeeded are left out, unless they were edited since or only served the others.
+func owed(hooks []*release.Hook, failed []*release.Release, on release.HookEvent) []*release.Hook {
+	var due []*release.Hook
+	complete := true
+	for _, hook := range hooks {
+		if !runsOn(hook, on) {
+			continue
+		}
+		passed := slices.DeleteFunc(earlierRuns(hook, failed), func(earlier *release.Hook) bool { return !succeeded(earlier) })
+		// Helm records only a hook's last run, so for one of both phases that may have been the first.
+		if on == release.HookPostInstall && runsOn(hook, release.HookPreInstall) {
+			passed = nil
+		}
+		complete = complete && len(passed) > 0
+		serves := !runsOnce(hook) && slices.Contains(hook.DeletePolicies, release.HookSucceeded)
+		if len(passed) == 0 || serves || passed[0].Manifest != hook.Manifest {
+			due = append(due, hook)
+		}
+	}
+	if complete {
+		return nil
+	}
+	return due
+}
+
+// AwaitEarlierHooks lets the hooks of an earlier run end by themselves, since one may be a migration.
+// It comes before all else, because the next run's first hooks replace what a running one relies on.
+// One that timed out and is not among the planned any more is being replaced on purpose.
+func (s *Session) AwaitEarlierHooks(ctx context.Context, planned []*release.Hook) error {
+	failed, err := s.failedRevisions()
+	if err != nil {
+		return err
+	}
+	var unended []*release.Hook
+	for _, r := range failed {
+		interrupted := strings.HasPrefix(r.Info.Description, describe(ErrInterrupted))
+		for _, earlier := range r.Hooks {
+			if interrupted || slices.ContainsFunc(planned, func(hook *release.Hook) bool { return hook.Manifest == earlier.Manifest }) {
+				unended = append(unended, earlier)
+			}
+		}
+	}
+	if len(unended) == 0 {
+		return nil
+	}
+	r, end := s.begin(ctx)
+	defer end()
+	r.client.phase = event.RunningHooks
+	return r.client.awaitHooks(unended)
+}
+
+// resumeDeleteHooks readies the hooks of an uninstall that was begun before.
+func (c *client) resumeDeleteHooks(hooks []*release.Hook) error {
+	begun := slices.DeleteFunc(slices.Clone(hooks), func(hook *release.Hook) bool {
+		return !began(hook) || !runsOn(hook, release.HookPreDelete, release.HookPostDelete)
+	})
+	for _, hook := range begun {
+		c.allowRerun(hook)
+	}
+	return c.awaitHooks(begun)
+}
+
+// awaitHooks waits for those that began and were not seen to succeed. How they end does not matter.
+func (c *client) awaitHooks(hooks []*release.Hook) error {
+	for _, hook := range hooks {
+		if !runsOnce(hook) || !began(hook) || succeeded(hook) || runsOn(hook, release.HookTest) {
+			continue
+		}
+		resources, err := c.Build(strings.NewReader(hook.Manifest), false)
+		if err != nil || len(resources) == 0 {
+			continue // so it was never created
+		}
+		if err := resources[0].Get(); apierrors.IsNotFound(err) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		request := c.request(resources, event.RunningHooks)
+		request.Written, request.Since, request.Hook = false, time.Now(), true
+		request.Policy.FailAfter = new(config.Duration(earlierHookGrace))
+		tell := request.Progress
+		request.Progress = func(message string) { tell("from an earlier run, " + message) }
+		ctx, cancel := Deadline(c.ctx, c.Extras.StepTimeout)
+		_, err = c.Watcher.Wait(ctx, request)
+		ended := ctx.Err()
+		if cancel(); errors.Is(ended, context.DeadlineExceeded) && err != nil {
+			return fmt.Errorf("%w\n%s is a hook of an earlier run and has not ended; delete it to go on without it", err, subjectOf(hook))
+		} else if ended != nil {
+			return context.Cause(ctx)
+		}
+	}
+	return nil
+}
