@@ -109,21 +109,27 @@ func settleLists(first, second, stored []any) []any {
 		}
 		return first
 	}
-	places := map[string]int{}
-	firstKeys, storedKeys, _ := shape{}.identify(first, stored)
-	for k, key := range storedKeys {
-		places[key] = k
+	// finder looks for an item of first in another list: by name where both have it, or else by place.
+	finder := func(other []any) func(int) (any, bool) {
+		firstKeys, otherKeys, keyed := shape{}.identify(first, other)
+		return func(i int) (any, bool) {
+			if keyed {
+				if k := slices.Index(otherKeys, firstKeys[i]); k >= 0 {
+					return other[k], true
+				}
+			}
+			if len(other) != len(first) {
+				return nil, false
+			}
+			return other[i], true
+		}
 	}
+	inSecond, inStored := finder(second), finder(stored)
 	settled := slices.Clone(first)
 	for i := range first {
-		k, found := i, len(stored) == len(first)
-		if firstKeys != nil {
-			if place, named := places[firstKeys[i]]; named {
-				k, found = place, true
-			}
-		}
-		if found {
-			settled[i] = settle(first[i], second[i], stored[k])
+		twin, _ := inSecond(i)
+		if was, found := inStored(i); found && a[i] != b[i] && !slices.Contains(b, a[i]) {
+			settled[i] = settle(first[i], twin, was)
 		}
 	}
 	return settled

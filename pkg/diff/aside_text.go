@@ -28,8 +28,11 @@ func settleText(first, second, stored string) string {
 			return first
 		}
 	}
-	if words := word.FindAllString(first, -1); samePieces(words, word.FindAllString(second, -1)) && reordered(first, second, stored) {
-		return stored
+	if words := word.FindAllString(first, -1); samePieces(words, word.FindAllString(second, -1)) {
+		if reordered(first, second, stored) {
+			return stored
+		}
+		return first
 	}
 	first, second = settleKeys(first, second, stored)
 	a, b, s := strings.Split(first, "\n"), strings.Split(second, "\n"), strings.Split(stored, "\n")
@@ -42,7 +45,7 @@ func settleText(first, second, stored string) string {
 	var unclaimed []string
 	flush := func() {
 		for _, k := range pending {
-			if a[k] == b[k] {
+			if slices.Contains(b, a[k]) { // at most its place varies
 				continue
 			}
 			if match := slices.IndexFunc(unclaimed, yielder(a[k], b[k])); match >= 0 {
@@ -103,9 +106,21 @@ func yielder(first, second string) func(string) bool {
 	if len(a) != len(b) {
 		return never
 	}
+	// Tokens that only change places are in map order: any of them may stand in each of those places, but no other.
+	isMoved := func(i int) bool { return a[i] != b[i] && slices.Contains(b, a[i]) && slices.Contains(a, b[i]) }
+	var moved []string
+	for i := range a {
+		if isMoved(i) {
+			moved = append(moved, regexp.QuoteMeta(a[i]))
+		}
+	}
 	var pattern strings.Builder
 	for i := range a {
-		pattern.WriteString(tokenPattern(a[i], b[i]))
+		if isMoved(i) {
+			pattern.WriteString("(?:" + strings.Join(moved, "|") + ")")
+		} else {
+			pattern.WriteString(tokenPattern(a[i], b[i]))
+		}
 	}
 	compiled, err := regexp.Compile("^" + pattern.String() + "$")
 	if err != nil {

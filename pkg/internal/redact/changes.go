@@ -54,11 +54,20 @@ func (r *Redactor) change(change diff.Change) diff.Change {
 	change.Old, change.New = r.tree(change.Path, change.Old, input), r.tree(change.Path, change.New, input)
 	change.Lines = slices.Clone(change.Lines)
 	for i, line := range change.Lines {
-		if change.Lines[i].Text = r.text(line.Text); r.lines[strings.TrimSpace(line.Text)] {
-			change.Lines[i].Text = mask
-		}
+		change.Lines[i].Text = r.wholeLines(r.text(line.Text))
 	}
 	return change
+}
+
+// wholeLines hides each line that is one of a Secret's, though too short to be hidden inside other text.
+func (r *Redactor) wholeLines(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		if r.lines[strings.TrimSpace(line)] {
+			lines[i] = mask
+		}
+	}
+	return strings.Join(lines, "\n")
 }
 
 func withoutData(secret map[string]any) map[string]any {
@@ -100,7 +109,7 @@ func (r *Redactor) tree(path string, value any, input bool) any {
 		if plain, err := base64.StdEncoding.DecodeString(v); err == nil && r.text(string(plain)) != string(plain) {
 			return mask
 		}
-		return r.text(v)
+		return r.wholeLines(r.text(v))
 	case int64, float64:
 		if slices.ContainsFunc(numberForms(v), func(form string) bool { return r.secrets[form] }) || input && namesSecret(path) {
 			return mask

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
+	"unicode"
 
 	"helm.sh/helm/v3/pkg/chart"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -65,12 +67,21 @@ func (p *planner) changesFrom(stored []manifest.Document, t trials) ([]diff.Chan
 
 // matches reports whether stored could have come from the trials' render. Changes to spared subjects do not count.
 func (p *planner) matches(stored []manifest.Document, t trials, spared ...string) (bool, error) {
-	changes, err := p.changesFrom(stored, t)
+	changes, err := p.changesFrom(trimmed(stored), trials{trimmed(t.first), trimmed(t.second)})
 	changes = slices.DeleteFunc(changes, func(c diff.Change) bool { return c.Ignored || c.Path == "" && slices.Contains(spared, c.Subject) })
 	if len(changes) > 0 {
 		p.debug("a trial render differs at %s %s", changes[0].Subject, changes[0].Path)
 	}
 	return err == nil && len(changes) == 0, err
+}
+
+// trimmed drops the white space that ends each document, since Helm's versions differ in how much of it they keep.
+func trimmed(documents []manifest.Document) []manifest.Document {
+	documents = slices.Clone(documents)
+	for i := range documents {
+		documents[i].Text = strings.TrimRightFunc(documents[i].Text, unicode.IsSpace) + "\n"
+	}
+	return documents
 }
 
 // rendersAsStored compares the output, with what changes by itself set aside.

@@ -2,6 +2,8 @@ package render
 
 import (
 	"slices"
+	"strings"
+	"unicode"
 
 	"helm.sh/helm/v3/pkg/chart"
 
@@ -41,4 +43,13 @@ func withoutNulls(values map[string]any) map[string]any {
 		}
 	}
 	return kept
+}
+
+// withTrailingSpace gives a file's last document back the white space that Helm 3 trims and Helm 4 keeps.
+// It is part of the value where the document ends in a |+ block.
+func withTrailingSpace(document, file string) string {
+	if trimmed := strings.TrimRightFunc(file, unicode.IsSpace); strings.HasSuffix(trimmed, document) {
+		return document + file[len(trimmed):]
+	}
+	return document
 }

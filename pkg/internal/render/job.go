@@ -92,7 +92,7 @@ func (j *Job) Render(ctx context.Context, view View) (*Output, error) {
 		}
 	}
 	output.Notes = strings.Join(notes, "\n")
-	if err := output.collect(files); err != nil || j.PostRenderer == nil {
+	if err := output.collect(files, view.Helm4); err != nil || j.PostRenderer == nil {
 		return output, err
 	}
 	return output, j.PostRenderer.apply(ctx, output)
@@ -116,13 +116,21 @@ func (j *Job) run(ctx context.Context, view View) (map[string]string, *probe, er
 	return files, &probe{volatile: true}, err
 }
 
-func (o *Output) collect(files map[string]string) error {
+func (o *Output) collect(files map[string]string, helm4 bool) error {
 	hooks, sorted, err := releaseutil.SortManifests(files, nil, releaseutil.InstallOrder)
 	if err != nil {
 		return err
 	}
 	var text strings.Builder
+	for _, hook := range hooks {
+		if helm4 {
+			hook.Manifest = withTrailingSpace(hook.Manifest, files[hook.Path])
+		}
+	}
 	for _, document := range sorted {
+		if helm4 {
+			document.Content = withTrailingSpace(document.Content, files[document.Name])
+		}
 		fmt.Fprintf(&text, "---\n# Source: %s\n%s\n", document.Name, document.Content)
 	}
 	o.Manifest, o.Hooks = text.String(), hooks

@@ -48,5 +48,5 @@ func (p *PostRenderer) apply(ctx context.Context, output *Output) error {
 	for _, document := range manifest.Split(output.Manifest, nil) {
 		files[cmp.Or(document.Source, "post-rendered.yaml")] += "---\n" + document.Text
 	}
-	return output.collect(files)
+	return output.collect(files, false)
 }
