@@ -2,8 +2,8 @@ package rollout
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -21,31 +21,35 @@ const nameFinalizersAfter = 5 * time.Second
 // WaitGone returns when none of the objects exists with its UID. It names the finalizers that hold one up.
 func (w *Watcher) WaitGone(ctx context.Context, objects []*unstructured.Unstructured, progress func(string)) error {
 	began, told := time.Now(), ""
-	obstacles := map[*unstructured.Unstructured]string{}
-	objects = slices.Clone(objects)
-	for pause := 10 * time.Millisecond; ; pause = min(2*pause, time.Second) {
-		objects = slices.DeleteFunc(objects, func(o *unstructured.Unstructured) bool {
-			obstacle, gone := w.remains(ctx, o)
-			if ctx.Err() == nil || obstacles[o] == "" {
-				obstacles[o] = fmt.Sprintf("%s/%s %s", o.GetKind(), o.GetName(), obstacle)
-			}
-			return gone
-		})
-		if len(objects) == 0 {
+	for pause := 10 * time.Millisecond; ctx.Err() == nil; pause = min(2*pause, time.Second) {
+		var obstacles []string
+		if objects, obstacles = w.remaining(ctx, objects); len(objects) == 0 {
 			return nil
 		}
-		if obstacle := obstacles[objects[0]]; time.Since(began) > nameFinalizersAfter && obstacle != told {
-			told = obstacle
-			progress(obstacle)
+		if ctx.Err() == nil && time.Since(began) > nameFinalizersAfter && obstacles[0] != told {
+			told = obstacles[0]
+			progress(told)
 		}
-		if err := cluster.Sleep(ctx, pause); err != nil {
-			var lines []string
-			for _, o := range objects[:min(len(objects), maxObjects)] {
-				lines = append(lines, obstacles[o])
-			}
-			return fmt.Errorf("%w\n%s", err, strings.Join(lines, "\n"))
+		_ = cluster.Sleep(ctx, pause)
+	}
+	if !errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return context.Cause(ctx)
+	}
+	lastLook, cancel := context.WithTimeout(cluster.WithoutRetries(w.ctx), diagnosisTime)
+	defer cancel()
+	if _, obstacles := w.remaining(lastLook, objects); len(obstacles) > 0 {
+		return fmt.Errorf("%w\n%s", context.Cause(ctx), strings.Join(obstacles[:min(len(obstacles), maxObjects)], "\n"))
+	}
+	return nil
+}
+
+func (w *Watcher) remaining(ctx context.Context, objects []*unstructured.Unstructured) (left []*unstructured.Unstructured, obstacles []string) {
+	for _, o := range objects {
+		if obstacle, gone := w.remains(ctx, o); !gone {
+			left, obstacles = append(left, o), append(obstacles, fmt.Sprintf("%s/%s %s", o.GetKind(), o.GetName(), obstacle))
 		}
 	}
+	return left, obstacles
 }
 
 func (w *Watcher) remains(ctx context.Context, o *unstructured.Unstructured) (obstacle string, gone bool) {

@@ -106,7 +106,9 @@ func (d *diagnosis) pods(t *target, pods family, faults []fault) {
 	if isJob { // one that gives up deletes its running pods, which hold the evidence
 		suspects = slices.Clone(pods.all)
 	}
-	slices.SortStableFunc(suspects, func(a, b *corev1.Pod) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
+	slices.SortStableFunc(suspects, func(a, b *corev1.Pod) int {
+		return cmp.Or(cmp.Compare(restartsOf(b), restartsOf(a)), b.CreationTimestamp.Compare(a.CreationTimestamp.Time))
+	})
 	shown, alike := map[string]bool{}, 0
 	for _, pod := range suspects {
 		i := slices.IndexFunc(faults, func(f fault) bool { return f.pod == pod })
@@ -170,7 +172,7 @@ func (d *diagnosis) pod(t *target, f fault) {
 		line += " on node " + nodeOf(f.pod)
 	}
 	var status corev1.ContainerStatus
-	for _, candidate := range slices.Concat(f.pod.Status.InitContainerStatuses, f.pod.Status.ContainerStatuses) {
+	for _, candidate := range containersOf(f.pod) {
 		if candidate.Name == f.container {
 			status, line = candidate, line+", container "+f.container
 		}

@@ -93,7 +93,7 @@ func podFaults(pod *corev1.Pod, events []*corev1.Event, eventsKnown bool) []faul
 		return []fault{f}
 	}
 	var faults []fault
-	statuses := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
+	statuses := containersOf(pod)
 	for _, status := range statuses {
 		if f, faulty := containerFault(pod, status, events); faulty {
 			faults = append(faults, f)

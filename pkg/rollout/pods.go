@@ -98,6 +98,17 @@ func ready(pod *corev1.Pod) bool {
 	return podCondition(pod, corev1.PodReady).Status == corev1.ConditionTrue
 }
 
+func containersOf(pod *corev1.Pod) []corev1.ContainerStatus {
+	return slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
+}
+
+func restartsOf(pod *corev1.Pod) (restarts int32) {
+	for _, status := range containersOf(pod) {
+		restarts += status.RestartCount
+	}
+	return restarts
+}
+
 func evicted(pod *corev1.Pod) bool {
 	return pod.Status.Reason == "Evicted" || podCondition(pod, corev1.DisruptionTarget).Status == corev1.ConditionTrue && pod.Status.Phase == corev1.PodFailed
 }
@@ -182,10 +193,9 @@ func heldByPartition(workload object, pod *corev1.Pod, partition int32) bool {
 
 // settled is true once a pod has gone a while without a restart. With no probe, a pod is Ready just before it crashes.
 func (s *session) settled(t *target, pod *corev1.Pod, settle time.Duration) bool {
-	var restarts int32
+	restarts := restartsOf(pod)
 	var started time.Time
-	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-		restarts += status.RestartCount
+	for _, status := range containersOf(pod) {
 		if running := status.State.Running; running != nil && running.StartedAt.After(started) {
 			started = running.StartedAt.Time
 		}
@@ -198,5 +208,6 @@ func (s *session) settled(t *target, pod *corev1.Pod, settle time.Duration) bool
 	if t.changed || len(s.Replaced) > 0 {
 		margin = clockSkew
 	}
-	return s.now.Sub(t.settling[run]) >= settle || s.now.Sub(started) >= settle+margin || s.instant && restarts == 0
+	longRunning := !started.IsZero() && s.now.Sub(started) >= settle+margin
+	return s.now.Sub(t.settling[run]) >= settle || longRunning || s.instant && restarts == 0
 }

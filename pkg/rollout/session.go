@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -25,6 +26,8 @@ const (
 	// eventGrace is how long a vanished Job's events get to arrive.
 	eventGrace = 3 * time.Second
 )
+
+const outage = "cannot be read at present"
 
 // session is one wait.
 type session struct {
@@ -135,7 +138,7 @@ func (s *session) unreadable(err error) verdict {
 	case errors.Is(err, errNotRead):
 		return verdict{state: pending, unknown: true}
 	}
-	return verdict{state: pending, unknown: true, message: "cannot be read at present: " + err.Error()}
+	return verdict{state: pending, unknown: true, message: outage + ": " + err.Error()}
 }
 
 // observe finds the object that we wrote, and not an older state of it or a namesake.
@@ -224,6 +227,12 @@ func (s *session) judge(t *target, live object) verdict {
 	return v
 }
 
+// failure diagnoses first, since that may add warnings.
+func (s *session) failure(cause error) (warnings []string, err error) {
+	err = s.diagnose(cause)
+	return s.warnings(), err
+}
+
 func (s *session) warnings() []string {
 	for _, t := range s.current {
 		if t.verdict.warning != "" {
@@ -250,7 +259,9 @@ func (s *session) tell() {
 		return
 	}
 	message := fmt.Sprintf("%s: %s", obstacle, obstacle.verdict.message)
-	if len(obstacle.faults) > 0 {
+	if strings.HasPrefix(obstacle.verdict.message, outage) && strings.Contains(s.told, outage) {
+		return // its errors vary, and one is enough
+	} else if len(obstacle.faults) > 0 {
 		message += "; " + obstacle.faults[0].brief()
 	}
 	if len(s.current) > 1 {

@@ -119,7 +119,7 @@ func (w *Watcher) Check(ctx context.Context, request Request) (warnings []string
 	if session.evaluate() == done {
 		return session.warnings(), nil
 	}
-	return session.warnings(), session.diagnose(errors.New("not rolled out"))
+	return session.failure(errors.New("not rolled out"))
 }
 
 // Wait returns when the objects are rolled out, one has failed, or ctx ends. Its error has the diagnosis.
@@ -137,7 +137,7 @@ func (w *Watcher) Wait(ctx context.Context, request Request) (warnings []string,
 		case done:
 			return session.warnings(), nil
 		case failed:
-			return session.warnings(), session.diagnose(nil)
+			return session.failure(nil)
 		default:
 			session.tell()
 		}
@@ -145,7 +145,7 @@ func (w *Watcher) Wait(ctx context.Context, request Request) (warnings []string,
 	if !errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return nil, context.Cause(ctx)
 	}
-	return session.warnings(), session.diagnose(context.Cause(ctx))
+	return session.failure(context.Cause(ctx))
 }
 
 // refused is true of errors that trying again will not mend.

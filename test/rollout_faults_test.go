@@ -1,0 +1,160 @@
+package test
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/client-go/rest"
+)
+
+// watchProxy stands between a site and the API server, and spoils its requests when told to.
+type watchProxy struct {
+	expire  atomic.Bool  // watches ask for a version that is long gone
+	expired atomic.Int32 // how many of them the server has refused
+	failing atomic.Bool  // every request gets a 429 or a 500
+	failed  atomic.Int32
+	watches sync.Map // of *proxiedWatch
+}
+
+// proxiedWatch is one watch's response.
+type proxiedWatch struct {
+	http.ResponseWriter
+	proxy *watchProxy
+	cut   context.CancelFunc
+	muted atomic.Bool
+}
+
+func (w *proxiedWatch) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+
+func (w *proxiedWatch) Write(data []byte) (int, error) {
+	if bytes.Contains(data, []byte("too old resource version")) {
+		w.proxy.expired.Add(1)
+	}
+	if w.muted.Load() {
+		return len(data), nil
+	}
+	return w.ResponseWriter.Write(data)
+}
+
+func (p *watchProxy) eachWatch(spoil func(*proxiedWatch)) (count int) {
+	for w := range p.watches.Range {
+		spoil(w.(*proxiedWatch))
+		count++
+	}
+	return count
+}
+
+func behindWatchProxy(t *testing.T) (rolloutSite, *watchProxy) {
+	s, p := newSite(t), &watchProxy{}
+	upstream, err := url.Parse(bed.config.Host)
+	require.NoError(t, err)
+	forward := httputil.NewSingleHostReverseProxy(upstream)
+	forward.FlushInterval, forward.ErrorLog = -1, log.New(io.Discard, "", 0)
+	forward.Transport, err = rest.TransportFor(bed.config)
+	require.NoError(t, err)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if p.failing.Load() {
+			w.WriteHeader([]int{http.StatusTooManyRequests, http.StatusInternalServerError}[p.failed.Add(1)%2])
+			return
+		}
+		if query := r.URL.Query(); query.Has("watch") {
+			if p.expire.Load() {
+				query.Set("resourceVersion", "1")
+				r.URL.RawQuery = query.Encode()
+			}
+			ctx, cancel := context.WithCancel(r.Context())
+			defer cancel()
+			watch := &proxiedWatch{ResponseWriter: w, proxy: p, cut: cancel}
+			p.watches.Store(watch, true)
+			defer p.watches.Delete(watch)
+			w, r = watch, r.WithContext(ctx)
+		}
+		forward.ServeHTTP(w, r)
+	}))
+	t.Cleanup(server.Close)
+	s.write("proxied", fmt.Sprintf(`{apiVersion: v1, kind: Config, current-context: proxy, clusters: [{name: proxy, cluster: {server: %q}}],
+		contexts: [{name: proxy, context: {cluster: proxy}}]}`, server.URL))
+	return rolloutsOn(s.with("KUBECONFIG=" + filepath.Join(s.dir, "proxied"))), p
+}
+
+// mendImage lets a pod that cannot pull start, as if its image had been pushed.
+func (s rolloutSite) mendImage(release string) {
+	s.Helper()
+	s.kubectl("--kubeconfig", filepath.Join(bed.cluster, "system.kubeconfig"), "set", "image", "pod/"+s.firstPod(release), "app=app:v1")
+}
+
+func TestRolloutSurvivesAnExpiredWatch(t *testing.T) {
+	s, proxy := behindWatchProxy(t)
+	proxy.expire.Store(true)
+	run := s.begin([]rolloutCase{{name: "web", values: blockedPods}})
+	run.await("web", "0 available")
+	s.eventually("watches have expired", func() bool { return proxy.expired.Load() >= 3 })
+	proxy.expire.Store(false)
+	s.unblock(s.firstPod("web"))
+	run.check()
+	assert.Empty(s, run.told("web", "cannot be read"))
+}
+
+// The fault's grace is shorter than the outage, so the wait passes only if its clock stood still.
+func TestRolloutSurvivesAnOutage(t *testing.T) {
+	s, proxy := behindWatchProxy(t)
+	run := s.begin([]rolloutCase{{name: "web", values: "tag: nopull"}}, "--atomic", "--fail-after", "14s")
+	run.await("web", "cannot pull")
+	proxy.failing.Store(true)
+	proxy.eachWatch(func(w *proxiedWatch) { w.cut() })
+	time.Sleep(15 * time.Second)
+	proxy.failing.Store(false)
+	s.mendImage("web")
+	run.check()
+	assert.NotEmpty(s, run.told("web", "cannot be read at present"))
+	assert.Less(s, len(run.told("web", "cannot be read at present")), 3, "an outage is told once")
+	assert.Less(s, proxy.failed.Load(), int32(300), "it must not hammer a server in trouble")
+	assert.Equal(s, []string{"deployed"}, s.history("web"))
+}
+
+// The fault's grace ends while the watches still show it, after it has been mended.
+func TestRolloutSurvivesASilentWatch(t *testing.T) {
+	s, proxy := behindWatchProxy(t)
+	run := s.begin([]rolloutCase{{name: "web", values: "tag: nopull"}}, "--fail-after", "12s")
+	run.await("web", "cannot pull")
+	s.eventually("the Deployment, its ReplicaSets and its pods are watched", func() bool {
+		return proxy.eachWatch(func(w *proxiedWatch) { w.muted.Store(true) }) >= 3
+	})
+	s.mendImage("web")
+	run.check()
+}
+
+func TestRolloutSurvivesAnAPIServerRestart(t *testing.T) {
+	s := rolloutsOn(newSerialSite(t))
+	run := s.begin([]rolloutCase{{name: "web", values: blockedPods}}, "--atomic", "--timeout", "4m")
+	run.await("web", "0 available")
+	_, err := script("scripts/cluster.sh", "restart-api", bed.cluster)
+	require.NoError(t, err)
+	s.unblock(s.firstPod("web"))
+	run.check()
+	assert.NotEmpty(s, run.told("web", "cannot be read at present"))
+	assert.Equal(s, []string{"deployed"}, s.history("web"))
+
+	// Controllers reconnect in their own time, and the tests that follow need them all.
+	var cases []rolloutCase
+	for _, kind := range []string{"StatefulSet", "DaemonSet", "Job"} {
+		cases = append(cases, rolloutCase{name: strings.ToLower(kind), values: "kind: " + kind + ", objects: [" + claimObject(strings.ToLower(kind), "immediate") + "]"})
+	}
+	s.begin(cases).check()
+	s.begin(cases, "down", "--yes").check()
+}

@@ -1,0 +1,47 @@
+{{- $labels := dict "app" .Release.Name }}
+{{- $container := dict "name" "app" "image" (print "app:" .Values.tag) }}
+{{- if .Values.probe }}{{ $_ := set $container "readinessProbe" (dict "tcpSocket" (dict "port" 80)) }}{{ end }}
+{{- $metadata := dict "labels" $labels "annotations" dict }}
+{{- range $name, $value := .Values.sim }}{{ $_ := set $metadata.annotations (print "sim/" $name) $value }}{{ end }}
+{{- $pod := merge (dict "containers" (list $container)) .Values.pod }}
+{{- if eq .Values.kind "Pod" }}
+apiVersion: v1
+kind: Pod
+metadata: {{ toJson (set $metadata "name" .Release.Name) }}
+spec: {{ toJson $pod }}
+{{- else if .Values.kind }}
+apiVersion: {{ if eq .Values.kind "Job" }}batch{{ else }}apps{{ end }}/v1
+kind: {{ .Values.kind }}
+metadata:
+  name: {{ .Release.Name }}
+spec:
+  {{- if eq .Values.kind "Job" }}{{ $_ := set $pod "restartPolicy" "Never" }}{{ else }}
+  selector: {matchLabels: {{ toJson $labels }}}
+  {{- end }}
+  template: {{ toJson (dict "metadata" $metadata "spec" $pod) }}
+  {{- range $field, $value := .Values.spec }}
+  {{ $field }}: {{ toJson $value }}
+  {{- end }}
+{{- end }}
+{{- with .Values.hook }}
+---
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: {{ $.Release.Name }}-hook
+  labels: {hook: {{ $.Release.Name }}}
+  annotations:
+    helm.sh/hook: {{ . }}
+    helm.sh/hook-delete-policy: before-hook-creation,hook-failed
+spec:
+  backoffLimit: 0
+  template:
+    spec:
+      restartPolicy: Never
+      containers:
+        - {name: hook, image: "hook:{{ $.Values.hookTag }}"}
+{{- end }}
+{{- range .Values.objects }}
+---
+{{ toJson . }}
+{{- end }}
