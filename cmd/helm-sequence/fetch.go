@@ -20,7 +20,7 @@ beside the first file. Other commands then use exactly those charts.`,
 		Example: "  helm sequence fetch\n  helm sequence fetch --locked --charts ./bundle",
 	}
 	command.Flags().StringVar(&options.Folder, "charts", "", "also write every chart into this `folder`")
-	command.Flags().BoolVar(&options.Locked, "locked", false, "keep the pins that sequence.lock has")
+	command.Flags().BoolVar(&options.Locked, "locked", false, "keep the pins that sequence.lock has, and only add what it lacks")
 	return a.siteCommand(command, &siteFlags{}, func(ctx context.Context, runner *sequence.Runner, site *config.Site) event.Report {
 		return runner.Fetch(ctx, site, options)
 	})

@@ -1,7 +1,6 @@
 package sequence
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -13,7 +12,8 @@ import (
 
 // FetchOptions are for Fetch.
 type FetchOptions struct {
-	// Locked keeps the pins that sequence.lock has. Otherwise ranges and refs are resolved again.
+	// Locked keeps the pins that sequence.lock has, also those that these files do not use.
+	// Otherwise ranges and refs are resolved again.
 	Locked bool
 	// Folder, if set, gets a portable copy of every chart.
 	Folder string
@@ -35,13 +35,14 @@ func (n *run) fetch(options FetchOptions) (changed bool, err error) {
 	}
 	var honoured *source.Lock
 	if options.Locked {
-		honoured = cmp.Or(old, &source.Lock{})
+		honoured = old
 	}
 	fetcher, err := n.fetcher(honoured)
 	if err != nil {
 		return false, err
 	}
 	defer fetcher.Close()
+	fetcher.Pinning = true
 	if err := n.refuse(n.each(func(r *release.Release) (err error) {
 		if r.Chart, err = fetcher.Chart(n.ctx, chartOf(r.Target)); options.Folder != "" {
 			err = errors.Join(err, fetcher.DownloadValues(n.ctx, r.Target))
@@ -50,7 +51,7 @@ func (n *run) fetch(options FetchOptions) (changed bool, err error) {
 	})); err != nil {
 		return false, err
 	}
-	if changed, err = fetcher.WriteLock(old, len(n.releases) < len(n.site.Targets)); err != nil || options.Folder == "" {
+	if changed, err = fetcher.WriteLock(old, options.Locked || len(n.releases) < len(n.site.Targets)); err != nil || options.Folder == "" {
 		return changed, err
 	}
 	return changed, fetcher.Save(options.Folder)

@@ -4,6 +4,7 @@
 package charts
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
@@ -16,6 +17,8 @@ import (
 
 	"helm.sh/helm/v3/pkg/chart"
 	helmyaml "sigs.k8s.io/yaml"
+
+	"github.com/helm-sequence/helm-sequence/pkg/internal/yamlfile"
 )
 
 // File is one of a chart's own files.
@@ -31,13 +34,17 @@ type Chart struct {
 	Subcharts []*Chart // sorted
 	// Digest covers every byte of the chart and its subcharts.
 	Digest string
+	// Packaged is true of an archive as Helm makes it, which brings all the dependencies that it is meant to have.
+	Packaged bool
 
-	own *ownFiles
+	own  *ownFiles
+	size budget
 }
 
 // ownFiles is what is derived from a chart's own files, whatever its subcharts are.
 type ownFiles struct {
 	digest string
+	size   budget
 	parse  sync.Once
 	parsed *parsedFiles
 	err    error
@@ -46,11 +53,19 @@ type ownFiles struct {
 // sharedFiles lets the many copies of a library chart be parsed once.
 var sharedFiles sync.Map
 
-func newChart(files []File, subcharts []*Chart) (*Chart, error) {
-	slices.SortFunc(files, func(a, b File) int { return cmp.Compare(a.Name, b.Name) })
-	c := &Chart{Files: files, Metadata: &chart.Metadata{}}
-	if c.file("Chart.yaml") == nil {
+func newChart(files []File, subcharts []*Chart, packaged bool) (*Chart, error) {
+	slices.Reverse(files) // of two entries with one name, an archive's last counts
+	slices.SortStableFunc(files, func(a, b File) int { return cmp.Compare(a.Name, b.Name) })
+	files = slices.CompactFunc(files, func(a, b File) bool { return a.Name == b.Name })
+	c := &Chart{Files: files, Metadata: &chart.Metadata{}, Packaged: packaged}
+	if len(c.file("Chart.yaml")) == 0 {
 		return nil, errors.New("it has no Chart.yaml, so it is not a chart")
+	}
+	for _, name := range []string{"Chart.yaml", "Chart.lock", "requirements.yaml", "requirements.lock"} {
+		text, err := yamlfile.Read(bytes.NewReader(c.file(name)))
+		if err = cmp.Or(err, yamlfile.Check(text)); err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
 	}
 	for _, name := range []string{"Chart.yaml", "requirements.yaml"} {
 		if err := helmyaml.Unmarshal(c.file(name), c.Metadata); err != nil {
@@ -62,11 +77,13 @@ func newChart(files []File, subcharts []*Chart) (*Chart, error) {
 		return nil, fmt.Errorf("Chart.yaml: %w", err)
 	}
 	var parts [][]byte
+	size := budget{files: int64(len(files))}
 	for _, file := range files {
+		size.bytes += int64(len(file.Data))
 		parts = append(parts, []byte(file.Name), file.Data)
 	}
 	digest := Digest(parts...)
-	own, _ := sharedFiles.LoadOrStore(digest, &ownFiles{digest: digest})
+	own, _ := sharedFiles.LoadOrStore(digest, &ownFiles{digest: digest, size: size})
 	c.own = own.(*ownFiles)
 	return c.WithSubcharts(subcharts), nil
 }
@@ -78,16 +95,22 @@ func (c *Chart) WithSubcharts(subcharts []*Chart) *Chart {
 		return cmp.Or(cmp.Compare(a.Metadata.Name, b.Metadata.Name), cmp.Compare(a.Metadata.Version, b.Metadata.Version), cmp.Compare(a.Digest, b.Digest))
 	})
 	parts := [][]byte{[]byte(c.own.digest)}
+	changed.size = c.own.size
 	for _, subchart := range changed.Subcharts {
+		changed.size.bytes += subchart.size.bytes
+		changed.size.files += subchart.size.files
 		parts = append(parts, []byte(subchart.Digest))
 	}
 	changed.Digest = Digest(parts...)
 	return &changed
 }
 
+// CheckSize holds a chart that was put together from several to the limits of one.
+func (c *Chart) CheckSize() error { return c.size.check() }
+
 func (c *Chart) file(name string) []byte {
 	if i, found := slices.BinarySearchFunc(c.Files, name, func(f File, name string) int { return strings.Compare(f.Name, name) }); found {
-		return append([]byte{}, c.Files[i].Data...)
+		return c.Files[i].Data
 	}
 	return nil
 }

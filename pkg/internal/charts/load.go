@@ -17,21 +17,33 @@ import (
 
 const (
 	// MaxBytes bounds a chart with all its subcharts unpacked, and so also its archive.
-	MaxBytes = 64 << 20
-	maxFiles = 50_000
-	maxDepth = 20
+	MaxBytes     = 64 << 20
+	maxFiles     = 50_000
+	maxDepth     = 20
+	maxPathBytes = 1024
+	// headerBytes is what tar adds to a file with a long name.
+	headerBytes = 2048
 )
 
 var byteOrderMark = []byte("\ufeff")
 
 // budget is what a chart has used of its limits, nested archives included.
-type budget struct{ bytes, files int64 }
+type budget struct {
+	bytes, files int64
+	inflated     int64 // with the archives' headers, which can be large and need not belong to any file
+}
+
+var errTooLarge = fmt.Errorf("unpacked, it is past the limit of %d MiB or %d files", MaxBytes>>20, maxFiles)
 
 func (b *budget) spend(size int64) error {
 	b.bytes += min(size, MaxBytes+1)
 	b.files++
-	if b.bytes > MaxBytes || b.files > maxFiles {
-		return fmt.Errorf("unpacked, it is past the limit of %d MiB or %d files", MaxBytes>>20, maxFiles)
+	return b.check()
+}
+
+func (b *budget) check() error {
+	if b.bytes > MaxBytes || b.files > maxFiles || b.inflated > MaxBytes+maxFiles*headerBytes {
+		return errTooLarge
 	}
 	return nil
 }
@@ -70,7 +82,7 @@ func Load(location, within string) (*Chart, error) {
 	if err := folder.read(""); err != nil {
 		return nil, err
 	}
-	return assemble(folder.files, &folder.budget, 0)
+	return assemble(folder.files, &folder.budget, 0, false)
 }
 
 func confine(location, within string) error {
@@ -137,7 +149,7 @@ func (r *folderReader) add(name, location string, info fs.FileInfo) error {
 }
 
 // assemble turns a flat list of files into a chart and its subcharts.
-func assemble(files []File, spent *budget, depth int) (*Chart, error) {
+func assemble(files []File, spent *budget, depth int, packaged bool) (*Chart, error) {
 	if depth > maxDepth {
 		return nil, fmt.Errorf("subcharts are nested deeper than the limit of %d", maxDepth)
 	}
@@ -158,15 +170,14 @@ func assemble(files []File, spent *budget, depth int) (*Chart, error) {
 		var subchart *Chart
 		var err error
 		if files[0].Name == "" && path.Ext(entry) == ".tgz" {
-			files, err = unpack(files[0].Data, "", spent)
-		}
-		if err == nil {
-			subchart, err = assemble(files, spent, depth+1)
+			subchart, err = unpack(files[0].Data, "", spent, depth+1)
+		} else {
+			subchart, err = assemble(files, spent, depth+1, packaged)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("charts/%s: %w", entry, err)
 		}
 		subcharts = append(subcharts, subchart)
 	}
-	return newChart(own, subcharts)
+	return newChart(own, subcharts, packaged)
 }

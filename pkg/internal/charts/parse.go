@@ -36,14 +36,22 @@ func (c *Chart) parsed() (*parsedFiles, error) {
 func parseDefaults(data []byte) ([]map[string]any, error) {
 	text, err := yamlfile.Read(bytes.NewReader(data))
 	if err == nil {
-		var documents []map[string]any
-		if documents, err = yamlfile.TrustedValues(text); err == nil {
-			return documents, nil
-		}
-		_, located := yamlfile.Values(text)
-		err = cmp.Or(located, err)
+		err = yamlfile.Check(text)
 	}
-	return nil, fmt.Errorf("values.yaml (the chart's default values): %w", err)
+	var documents []map[string]any
+	if err == nil {
+		if documents, err = yamlfile.TrustedValues(text); err != nil {
+			_, located := yamlfile.Values(text)
+			err = cmp.Or(located, err)
+		}
+	}
+	for _, document := range documents {
+		err = cmp.Or(err, yamlfile.CheckDepth(document))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("values.yaml (the chart's default values): %w", err)
+	}
+	return documents, nil
 }
 
 // Helm returns a copy for Helm's functions, which change the charts that they are given.

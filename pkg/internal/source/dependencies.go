@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,69 +19,106 @@ import (
 
 const maxDependencyDepth = 20
 
+var errTooDeep = fmt.Errorf("dependencies are nested deeper than the limit of %d", maxDependencyDepth)
+
 func (f *Fetcher) buildsDependencies() bool { return f.Flags == nil || f.Flags.DependencyUpdate }
 
 // withLocalDependencies loads a chart and its file:// dependencies. Such a folder wins over
 // a copy in charts/, which is only as fresh as the last helm dependency build.
 func (f *Fetcher) withLocalDependencies(path, within string, trail []string) (*charts.Chart, error) {
-	if slices.Contains(trail, path) || len(trail) > maxDependencyDepth {
+	if slices.Contains(trail, path) {
 		return nil, errors.New("it depends on itself")
+	} else if len(trail) > maxDependencyDepth {
+		return nil, errTooDeep
 	}
 	loaded, err := f.folders.get(path, func() (*charts.Chart, error) { return charts.Load(path, within) })
 	if err != nil || !f.buildsDependencies() {
 		return loaded, err
 	}
-	subcharts := loaded.Subcharts
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return loaded, err
+	}
+	built := map[string]*charts.Chart{} // aliases share a folder
 	for _, dependency := range loaded.Metadata.Dependencies {
 		folder, local := strings.CutPrefix(dependency.Repository, "file://")
 		if !filepath.IsAbs(folder) {
 			folder = filepath.Join(path, folder)
 		}
-		_, chartErr := os.Stat(filepath.Join(path, "Chart.yaml"))
-		if _, err := os.Stat(folder); !local || err != nil || chartErr != nil {
+		if _, err := os.Stat(folder); !local || err != nil {
 			continue
 		}
-		subchart, err := f.withLocalDependencies(folder, within, append(slices.Clip(trail), path))
-		if err != nil {
-			return nil, fmt.Errorf("dependency %s: %w", dependency.Name, err)
-		} else if subchart.Metadata.Name != dependency.Name || !satisfies(subchart, dependency) {
+		if built[folder] == nil {
+			if built[folder], err = f.withLocalDependencies(folder, within, append(slices.Clip(trail), path)); err != nil {
+				return nil, fmt.Errorf("dependency %s: %w", dependency.Name, err)
+			}
+		}
+		subchart := built[folder]
+		if !satisfies(subchart, dependency) {
 			return nil, fmt.Errorf("dependency %s %s: %s holds %s %s", dependency.Name, dependency.Version, dependency.Repository, subchart.Metadata.Name, subchart.Metadata.Version)
 		}
-		subcharts = append(slices.DeleteFunc(slices.Clone(subcharts), func(c *charts.Chart) bool {
-			return c.Metadata.Name == dependency.Name && (satisfies(c, dependency) || !declared(c, loaded))
-		}), subchart)
+		loaded = loaded.WithSubcharts(append(slices.DeleteFunc(slices.Clone(loaded.Subcharts), func(c *charts.Chart) bool {
+			return c.Metadata.Name == dependency.Name && (satisfies(c, dependency) || !declared(c, loaded.Metadata.Dependencies))
+		}), subchart))
+		if err := loaded.CheckSize(); err != nil {
+			return nil, err
+		}
 	}
-	return loaded.WithSubcharts(subcharts), nil
+	return loaded, nil
 }
 
 func satisfies(c *charts.Chart, dependency *chart.Dependency) bool {
 	return c.Metadata.Name == dependency.Name && (dependency.Version == "" || chartutil.IsCompatibleRange(dependency.Version, c.Metadata.Version))
 }
 
-func declared(subchart, parent *charts.Chart) bool {
-	return slices.ContainsFunc(parent.Metadata.Dependencies, func(d *chart.Dependency) bool { return satisfies(subchart, d) })
+func declared(subchart *charts.Chart, dependencies []*chart.Dependency) bool {
+	return slices.ContainsFunc(dependencies, func(d *chart.Dependency) bool { return satisfies(subchart, d) })
 }
 
-// withRemoteDependencies fetches what Chart.yaml declares and charts/ lacks, at the version in Chart.lock if that still fits.
-func (f *Fetcher) withRemoteDependencies(ctx context.Context, parent *charts.Chart, injected map[string]bool, depth int) (*charts.Chart, error) {
-	if depth > maxDependencyDepth {
-		return nil, errors.New("it depends on itself")
+func (f *Fetcher) canFetch(dependency *chart.Dependency) bool {
+	return dependency.Repository != "" && !strings.HasPrefix(dependency.Repository, "file://") && f.buildsDependencies()
+}
+
+// pinnedDependencies narrows each range to the version in Chart.lock, if that still fits.
+func (f *Fetcher) pinnedDependencies(parent *charts.Chart) ([]*chart.Dependency, error) {
+	dependencies := slices.Clone(parent.Metadata.Dependencies)
+	if !slices.ContainsFunc(dependencies, f.canFetch) {
+		return dependencies, nil
 	}
+	locked, err := parent.Locked()
+	for i, dependency := range dependencies {
+		// Helm writes the lock in Chart.yaml's order, which tells two aliases of one chart apart.
+		for _, pin := range slices.Concat(locked[min(i, len(locked)):], locked) {
+			if pin != nil && f.canFetch(dependency) && pin.Name == dependency.Name && chartutil.IsCompatibleRange(cmp.Or(dependency.Version, "*"), pin.Version) {
+				dependencies[i] = &chart.Dependency{Name: dependency.Name, Repository: dependency.Repository, Version: pin.Version}
+				break
+			}
+		}
+	}
+	return dependencies, err
+}
+
+// withRemoteDependencies fetches what Chart.yaml declares and charts/ lacks, or has in another version than is asked for.
+// A packaged chart keeps what it brings, as in Helm.
+func (f *Fetcher) withRemoteDependencies(ctx context.Context, parent *charts.Chart, injected map[string]bool, depth int) (*charts.Chart, error) {
+	if depth > 0 && parent.Packaged {
+		return parent, nil
+	} else if depth > maxDependencyDepth {
+		return nil, errTooDeep
+	}
+	dependencies, failures := f.pinnedDependencies(parent)
 	subcharts := slices.Clone(parent.Subcharts)
-	var failures error
-	for _, dependency := range parent.Metadata.Dependencies {
+	for _, dependency := range dependencies {
 		named := slices.ContainsFunc(subcharts, func(c *charts.Chart) bool { return c.Metadata.Name == dependency.Name })
 		fits := slices.ContainsFunc(subcharts, func(c *charts.Chart) bool { return satisfies(c, dependency) })
-		fetchable := dependency.Repository != "" && !strings.HasPrefix(dependency.Repository, "file://") && f.buildsDependencies()
 		switch {
-		case fits || injected[dependency.Name] || named && (!fetchable || depth > 0):
-		case fetchable:
-			subchart, err := f.dependency(ctx, parent, dependency)
+		case fits || injected[dependency.Name] || named && (parent.Packaged || !f.canFetch(dependency)):
+		case f.canFetch(dependency):
+			subchart, err := f.dependency(ctx, dependency)
 			if err != nil {
 				failures = errors.Join(failures, fmt.Errorf("dependency %s: %w", dependency.Name, err))
 				continue
 			}
-			outdated := func(c *charts.Chart) bool { return c.Metadata.Name == dependency.Name && !declared(c, parent) }
+			outdated := func(c *charts.Chart) bool { return c.Metadata.Name == dependency.Name && !declared(c, dependencies) }
 			subcharts = append(slices.DeleteFunc(subcharts, outdated), subchart)
 		case depth > 0: // Helm checks only the top chart's
 		case !f.buildsDependencies():
@@ -90,6 +128,9 @@ func (f *Fetcher) withRemoteDependencies(ctx context.Context, parent *charts.Cha
 		}
 	}
 	for i, subchart := range subcharts {
+		if injected[subchart.Metadata.Name] { // it is built already, by its own settings
+			continue
+		}
 		var err error
 		if subcharts[i], err = f.withRemoteDependencies(ctx, subchart, nil, depth+1); err != nil {
 			failures = errors.Join(failures, fmt.Errorf("charts/%s: %w", subchart.Metadata.Name, err))
@@ -98,27 +139,18 @@ func (f *Fetcher) withRemoteDependencies(ctx context.Context, parent *charts.Cha
 	if failures != nil {
 		return nil, failures
 	}
-	return parent.WithSubcharts(subcharts), nil
+	built := parent.WithSubcharts(subcharts)
+	return built, built.CheckSize()
 }
 
-func (f *Fetcher) dependency(ctx context.Context, parent *charts.Chart, dependency *chart.Dependency) (*charts.Chart, error) {
-	locked, err := parent.Locked()
-	if err != nil {
-		return nil, err
-	}
-	version := dependency.Version
-	for _, pin := range locked {
-		if pin != nil && pin.Name == dependency.Name && pin.Repository == dependency.Repository && chartutil.IsCompatibleRange(dependency.Version, pin.Version) {
-			version = pin.Version
-		}
-	}
+func (f *Fetcher) dependency(ctx context.Context, dependency *chart.Dependency) (*charts.Chart, error) {
 	address := strings.TrimSuffix(strings.TrimPrefix(strings.TrimPrefix(dependency.Repository, "@"), "alias:"), "/")
 	var from *repository
 	if config.IsURL(address) {
 		from = new(f.repositoryAt(address))
 		from.URL = address
 	}
-	found, err := f.fetch(ctx, address+"/"+dependency.Name, version, from)
+	found, err := f.fetch(ctx, address+"/"+dependency.Name, dependency.Version, from)
 	if err != nil {
 		return nil, err
 	}

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 
 	"helm.sh/helm/v3/pkg/cli"
@@ -26,6 +25,7 @@ type Options struct {
 	Lock     *Lock  // pins to honour, if any
 	Folder   string // written by Save, and looked in first
 	Offline  bool
+	Pinning  bool // a chart that Lock lacks is about to be pinned, and needs no warning
 	// Flags is set for RELEASE CHART, where Helm's rules hold: its cached indexes, and no implicit dependency build.
 	Flags   *Flags
 	Secrets *redact.Redactor
@@ -41,6 +41,11 @@ type Flags struct {
 	DependencyUpdate bool
 }
 
+// isFor reports whether the flags were given for this chart, and not for one that depends on it.
+func (f *Flags) isFor(chart string) bool { return f != nil && f.Chart == chart }
+
+func (f *Flags) verifies(chart string) bool { return f.isFor(chart) && f.Keyring != "" }
+
 // Fetcher is safe for concurrent use.
 type Fetcher struct {
 	Options
@@ -49,7 +54,8 @@ type Fetcher struct {
 	folders   memo[*charts.Chart] // as they are on disk
 	local     memo[*charts.Chart] // with their file:// dependencies
 	remote    memo[*fetched]
-	indexes   memo[index]
+	archives  memo[[]byte]
+	indexes   memo[*index]
 	checkouts memo[checkout]
 	values    memo[[]map[string]any]
 	texts     memo[[]byte]
@@ -109,7 +115,10 @@ func (f *Fetcher) build(ctx context.Context, wanted config.Subchart) (*charts.Ch
 	if failures != nil {
 		return nil, failures
 	}
-	return f.withRemoteDependencies(ctx, chart.WithSubcharts(subcharts), injected, 0)
+	if chart = chart.WithSubcharts(subcharts); wanted.OwnSubcharts == config.Off {
+		return chart, chart.CheckSize()
+	}
+	return f.withRemoteDependencies(ctx, chart, injected, 0)
 }
 
 func without(subcharts []*charts.Chart, name string) []*charts.Chart {
@@ -118,7 +127,7 @@ func without(subcharts []*charts.Chart, name string) []*charts.Chart {
 
 func (f *Fetcher) find(ctx context.Context, ref, version string) (*charts.Chart, error) {
 	if filepath.IsAbs(ref) {
-		if _, err := os.Stat(ref); err == nil || f.bundle.find(f.display(ref), "") == nil {
+		if _, err := os.Stat(ref); err == nil || f.bundle.find(Pin{Source: f.display(ref)}) == nil {
 			return f.localChart(ref)
 		}
 		ref, version = f.display(ref), ""
@@ -132,27 +141,11 @@ func (f *Fetcher) find(ctx context.Context, ref, version string) (*charts.Chart,
 
 func (f *Fetcher) localChart(path string) (*charts.Chart, error) {
 	return f.local.get(path, func() (*charts.Chart, error) {
-		if f.Flags != nil && f.Flags.Keyring != "" {
+		if f.Flags.verifies(path) {
 			if _, err := downloader.VerifyChart(path, f.Flags.Keyring); err != nil {
 				return nil, err
 			}
 		}
 		return f.withLocalDependencies(path, "", nil)
 	})
-}
-
-// display names a source for messages and for the lock: relative to the site, and with no credentials.
-func (f *Fetcher) display(source string) string {
-	if relative, err := filepath.Rel(f.Site.Dir, source); filepath.IsAbs(source) && err == nil {
-		return filepath.ToSlash(relative)
-	}
-	scheme, rest, _ := strings.Cut(source, "://")
-	authority, _, _ := strings.Cut(rest, "/")
-	if at := strings.LastIndex(authority, "@"); at >= 0 && strings.Contains(scheme, "http") {
-		for _, part := range strings.Split(authority[:at], ":") {
-			f.Secrets.Add(part)
-		}
-		return scheme + "://" + rest[at+1:]
-	}
-	return source
 }

@@ -52,6 +52,9 @@ func ReadLock(folder string) (*Lock, error) {
 	}
 	lock := &Lock{}
 	if err == nil {
+		err = yamlfile.Check(text)
+	}
+	if err == nil {
 		err = yaml.Unmarshal(text, lock)
 	}
 	if err == nil && lock.APIVersion != lockVersion {
@@ -63,9 +66,14 @@ func ReadLock(folder string) (*Lock, error) {
 	return lock, nil
 }
 
-func (l *Lock) find(source, constraint string) *Pin {
+// compare orders pins by what was asked for.
+func (p Pin) compare(other Pin) int {
+	return cmp.Or(cmp.Compare(p.Source, other.Source), cmp.Compare(p.Constraint, other.Constraint), cmp.Compare(p.Repository, other.Repository))
+}
+
+func (l *Lock) find(wanted Pin) *Pin {
 	if l != nil {
-		if i := slices.IndexFunc(l.Charts, func(p Pin) bool { return p.Source == source && p.Constraint == constraint }); i >= 0 {
+		if i := slices.IndexFunc(l.Charts, func(p Pin) bool { return p.compare(wanted) == 0 }); i >= 0 {
 			return &l.Charts[i]
 		}
 	}
@@ -74,14 +82,11 @@ func (l *Lock) find(source, constraint string) *Pin {
 
 // writeLock keeps the first of two pins for one source. It does not touch a file that is already right.
 func writeLock(folder string, pins []Pin) (changed bool, err error) {
-	order := func(a, b Pin) int {
-		return cmp.Or(cmp.Compare(a.Source, b.Source), cmp.Compare(a.Constraint, b.Constraint))
-	}
-	slices.SortStableFunc(pins, order)
+	slices.SortStableFunc(pins, Pin.compare)
 	text := bytes.NewBufferString("# Written by helm sequence fetch.\n")
 	encoder := yaml.NewEncoder(text)
 	encoder.SetIndent(2)
-	if err := encoder.Encode(Lock{lockVersion, slices.CompactFunc(pins, func(a, b Pin) bool { return order(a, b) == 0 })}); err != nil {
+	if err := encoder.Encode(Lock{lockVersion, slices.CompactFunc(pins, func(a, b Pin) bool { return a.compare(b) == 0 })}); err != nil {
 		return false, err
 	}
 	path := filepath.Join(folder, lockName)
@@ -96,7 +101,7 @@ func (f *Fetcher) WriteLock(old *Lock, partial bool) (changed bool, err error) {
 	var pins []Pin
 	for _, found := range f.remote.all() {
 		pin := found.pin
-		if was := old.find(pin.Source, pin.Constraint); was != nil && was.Version == pin.Version && was.Commit == pin.Commit && was.Digest != pin.Digest {
+		if was := old.find(pin); was != nil && was.Version == pin.Version && was.Commit == pin.Commit && was.Digest != pin.Digest {
 			f.Warn(fmt.Sprintf("%s %s has other content than when it was last pinned", pin.Source, pin.Version))
 		}
 		pins = append(pins, pin)
@@ -123,11 +128,13 @@ func (f *Fetcher) Save(folder string) error {
 			failures = errors.Join(failures, writeAtomically(filepath.Join(folder, keptValuesName(f.display(source))), text))
 		}
 	}
-	if old, _ := ReadLock(folder); old != nil {
+	if failures != nil {
+		return failures
+	} else if old, _ := ReadLock(folder); old != nil {
 		pins = append(pins, old.Charts...)
 	}
 	_, err := writeLock(folder, pins)
-	return errors.Join(failures, err)
+	return err
 }
 
 // writeAtomically leaves the old file or the new one, whatever happens, and whoever else writes it.

@@ -1,10 +1,11 @@
 package source
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/url"
-	"path"
 	"strings"
 
 	"helm.sh/helm/v3/pkg/registry"
@@ -13,8 +14,8 @@ import (
 )
 
 // inRegistry uses the repository's credentials if it has any, and Helm's logins otherwise.
-func (f *Fetcher) inRegistry(from repository, ref, version string) (located, error) {
-	connection, err := from.client()
+func (f *Fetcher) inRegistry(ctx context.Context, from repository, ref, version string) (located, error) {
+	connection, err := from.client(ctx)
 	if err != nil {
 		return located{}, err
 	}
@@ -34,15 +35,22 @@ func (f *Fetcher) inRegistry(from repository, ref, version string) (located, err
 		return located{}, err
 	}
 	address, err := url.Parse(ref)
-	if err == nil {
-		address, err = client.ValidateReference(ref, version, address)
+	if err != nil || address.User != nil {
+		return located{}, errors.New("this is not a registry's address; credentials belong in repositories, or in helm registry login")
 	}
-	if err != nil {
-		return located{}, err
+	// A tag that is given needs no list of tags, and need not be a version.
+	if _, tag, _ := strings.Cut(address.Path, ":"); tag == "" || strings.Contains(address.Path, "@") || version != "" && version != tag {
+		if address, err = client.ValidateReference(ref, version, address); err != nil {
+			return located{}, err
+		}
 	}
 	tagged := strings.TrimPrefix(address.String(), "oci://")
+	_, tag, _ := strings.Cut(address.Path, ":")
+	if strings.Contains(address.Path, "@") {
+		tag = ""
+	}
 	return located{
-		name: strings.Replace(path.Base(tagged), ":", "-", 1) + ".tgz",
+		address: address.String(), version: strings.ReplaceAll(tag, "_", "+"),
 		archive: func() ([]byte, error) {
 			pulled, err := client.Pull(tagged)
 			if err != nil {

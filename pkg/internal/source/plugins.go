@@ -94,7 +94,7 @@ func (p plugin) downloader(scheme string) []string {
 	return nil
 }
 
-func (f *Fetcher) viaPlugin(ctx context.Context, from repository, password, address string) ([]byte, error) {
+func (f *Fetcher) viaPlugin(ctx context.Context, from repository, password, address string, limit int64) ([]byte, error) {
 	scheme, _, _ := strings.Cut(address, "://")
 	for _, p := range f.plugins() {
 		argv := p.downloader(scheme)
@@ -108,14 +108,15 @@ func (f *Fetcher) viaPlugin(ctx context.Context, from repository, password, addr
 			"HELM_PLUGIN_USERNAME=" + from.Username, "HELM_PLUGIN_PASSWORD=" + password,
 			fmt.Sprintf("HELM_PLUGIN_PASS_CREDENTIALS_ALL=%t", from.PassCredentials == config.On),
 		})
-		var complaints bytes.Buffer
+		output, complaints := capped{limit: limit}, capped{limit: limit}
 		// An address such as secrets://secrets.yaml is relative to the first file.
-		command.Dir, command.Stderr, command.WaitDelay = f.Site.Dir, &complaints, time.Second
-		output, err := command.Output()
-		if err != nil {
-			return nil, fmt.Errorf("the plugin %s failed: %w\n%s", p.Name, err, bytes.TrimSpace(complaints.Bytes()))
+		command.Dir, command.Stdout, command.Stderr, command.WaitDelay = f.Site.Dir, &output, &complaints, time.Second
+		if err := command.Run(); output.size > limit {
+			return nil, errTooLarge(limit)
+		} else if err != nil {
+			return nil, fmt.Errorf("the plugin %s failed: %w\n%s", p.Name, err, bytes.TrimSpace(complaints.bytes()))
 		}
-		return output, nil
+		return output.bytes(), nil
 	}
 	return nil, fmt.Errorf("no downloader plugin handles %s://", scheme)
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/helm-sequence/helm-sequence/pkg/config"
 	"github.com/helm-sequence/helm-sequence/pkg/internal/charts"
+	"github.com/helm-sequence/helm-sequence/pkg/internal/yamlfile"
 )
 
 // fetched is a chart from elsewhere, with the pin that would get it again.
@@ -33,16 +34,13 @@ func (f *Fetcher) fetch(ctx context.Context, ref, constraint string, from *repos
 		wanted := Pin{Source: f.display(ref), Constraint: constraint}
 		alias, _, _ := strings.Cut(ref, "/")
 		wanted.Repository = f.display(f.Site.Repositories[alias].URL)
-		pin := cmp.Or(f.Lock.find(wanted.Source, constraint), f.bundle.find(wanted.Source, constraint))
-		if pin != nil && pin.Repository != wanted.Repository {
-			pin = nil
-		}
+		pin := cmp.Or(f.Lock.find(wanted), f.bundle.find(wanted))
 		if pin != nil {
 			if found, err := f.kept(*pin); found != nil || err != nil {
 				return found, err
 			}
 			wanted = *pin
-		} else if f.Lock != nil {
+		} else if f.Lock != nil && !f.Pinning && !f.Offline {
 			f.Warn(fmt.Sprintf("%s is not in %s, so it is not pinned; run helm sequence fetch", strings.TrimSpace(wanted.Source+" "+constraint), lockName))
 		}
 		if f.Offline {
@@ -52,10 +50,12 @@ func (f *Fetcher) fetch(ctx context.Context, ref, constraint string, from *repos
 		if err != nil {
 			return nil, err
 		}
-		if found.pin.Version = found.chart.Metadata.Version; pin != nil && pin.Digest != found.pin.Digest {
+		if found.pin.Version = cmp.Or(found.pin.Version, found.chart.Metadata.Version); pin != nil && pin.Digest != found.pin.Digest {
 			return nil, fmt.Errorf("its digest is %s, but %s has %s; if the change is expected, run helm sequence fetch", found.pin.Digest, lockName, pin.Digest)
 		}
-		_ = found.save(cacheFolder()) // a cache that cannot be written only costs time
+		if f.Flags == nil { // RELEASE CHART never reads the cache
+			_ = found.save(cacheFolder()) // one that cannot be written only costs time
+		}
 		return found, nil
 	})
 }
@@ -97,54 +97,47 @@ func (found *fetched) save(folder string) error {
 	return writeAtomically(filepath.Join(folder, found.pin.file()), archive)
 }
 
-// splitArchiveURL separates https://host/all.tgz//path into the archive and the chart's folder within it.
-func splitArchiveURL(ref string) (address, inner string) {
-	scheme, rest, found := strings.Cut(ref, "://")
-	if !found {
-		address, inner, _ = strings.Cut(ref, "//")
-		return address, inner
-	}
-	location, query, hasQuery := strings.Cut(rest, "?")
-	location, inner, _ = strings.Cut(location, "//")
-	if hasQuery {
-		location += "?" + query
-	}
-	return scheme + "://" + location, inner
-}
-
 // located is an archive's place, and the means to get it.
 type located struct {
 	archive, provenance func() ([]byte, error)
-	name, inner         string
+	address, inner      string
+	version             string // as an index or a registry lists it, which Chart.yaml may spell otherwise
 	digest              string // as an index gives it
 }
 
 func (f *Fetcher) download(ctx context.Context, ref string, from *repository, pin Pin) (*fetched, error) {
-	if strings.HasPrefix(ref, "git+") {
+	if from == nil && strings.HasPrefix(ref, "git+") {
+		if f.Flags.verifies(ref) {
+			return nil, errors.New("--verify needs a signed archive, which a git source is not")
+		}
 		return f.fromGit(ctx, ref, pin)
 	}
-	place, err := f.locate(ctx, ref, from, cmp.Or(pin.Version, pin.Constraint))
+	version := cmp.Or(pin.Version, pin.Constraint)
+	if strings.HasPrefix(ref, "oci://") && strings.ContainsAny(path.Base(ref), ":@") { // it has its own tag or digest
+		version = pin.Constraint
+	}
+	place, err := f.locate(ctx, ref, from, version)
 	if err != nil {
 		return nil, err
 	}
+	pin.Version = place.version
 	if known := pin; place.digest != "" && f.Flags == nil {
 		known.Digest = "sha256:" + place.digest
 		if found, _ := f.kept(known); found != nil {
 			return found, nil
 		}
 	}
-	archive, err := place.archive()
+	archive, err := f.archives.get(place.address, place.archive)
 	if err != nil {
 		return nil, err
 	}
-	if f.Flags != nil && f.Flags.Keyring != "" {
-		if err := f.verify(place, archive); err != nil {
-			return nil, err
-		}
-	}
 	pin.Digest = digestOf(archive)
 	chart, err := charts.Unpack(archive, place.inner)
-	return &fetched{pin, chart, archive}, err
+	found := &fetched{pin, chart, archive}
+	if err == nil && f.Flags.verifies(ref) {
+		err = f.verify(place, found)
+	}
+	return found, err
 }
 
 func (f *Fetcher) locate(ctx context.Context, ref string, from *repository, version string) (located, error) {
@@ -152,7 +145,7 @@ func (f *Fetcher) locate(ctx context.Context, ref string, from *repository, vers
 	switch {
 	case from != nil:
 	case strings.HasPrefix(ref, "oci://"):
-		return f.inRegistry(f.repositoryAt(ref), ref, version)
+		return f.inRegistry(ctx, f.repositoryAt(ref), ref, version)
 	case config.IsURL(ref):
 		address, inner := splitArchiveURL(ref)
 		place := f.atURL(ctx, f.repositoryAt(address), address)
@@ -166,20 +159,22 @@ func (f *Fetcher) locate(ctx context.Context, ref string, from *repository, vers
 		from, name = &named, chartName
 	}
 	if strings.HasPrefix(from.URL, "oci://") {
-		return f.inRegistry(*from, strings.TrimSuffix(from.URL, "/")+"/"+name, version)
+		return f.inRegistry(ctx, *from, strings.TrimSuffix(from.URL, "/")+"/"+name, version)
 	}
 	return f.inRepository(ctx, *from, name, version)
 }
 
 func (f *Fetcher) atURL(ctx context.Context, from repository, address string) located {
+	location, query, _ := strings.Cut(address, "?")
+	signature := strings.TrimSuffix(location+".prov?"+query, "?")
 	return located{
-		name:       path.Base(address),
-		archive:    func() ([]byte, error) { return f.get(ctx, from, address) },
-		provenance: func() ([]byte, error) { return f.get(ctx, from, address+".prov") },
+		address:    address,
+		archive:    func() ([]byte, error) { return f.get(ctx, from, address, charts.MaxBytes) },
+		provenance: func() ([]byte, error) { return f.get(ctx, from, signature, yamlfile.MaxBytes) },
 	}
 }
 
-func (f *Fetcher) verify(place located, archive []byte) error {
+func (f *Fetcher) verify(place located, found *fetched) error {
 	signature, err := place.provenance()
 	if err != nil {
 		return fmt.Errorf("its provenance: %w", err)
@@ -189,8 +184,9 @@ func (f *Fetcher) verify(place located, archive []byte) error {
 		return err
 	}
 	defer os.RemoveAll(folder)
-	file := filepath.Join(folder, filepath.Base(place.name))
-	if err := errors.Join(os.WriteFile(file, archive, 0o600), os.WriteFile(file+".prov", signature, 0o600)); err != nil {
+	// A signature names the file that helm package wrote.
+	file := filepath.Join(folder, found.chart.Metadata.Name+"-"+found.chart.Metadata.Version+".tgz")
+	if err := errors.Join(os.WriteFile(file, found.archive, 0o600), os.WriteFile(file+".prov", signature, 0o600)); err != nil {
 		return err
 	}
 	_, err = downloader.VerifyChart(file, f.Flags.Keyring)

@@ -2,19 +2,14 @@ package source
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-	"helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/helmpath"
 	"helm.sh/helm/v3/pkg/repo"
 
 	"github.com/helm-sequence/helm-sequence/pkg/config"
@@ -44,9 +39,9 @@ func (f *Fetcher) readHelmRepositories() (map[string]repository, error) {
 	return known, nil
 }
 
-// withFlags lays the command line's credentials and TLS settings over a repository's.
-func (f *Fetcher) withFlags(r repository) repository {
-	if f.Flags == nil {
+// withFlags lays the command line's credentials and TLS settings over a repository's, if they are for this chart.
+func (f *Fetcher) withFlags(r repository, chart string) repository {
+	if !f.Flags.isFor(chart) {
 		return r
 	}
 	given := f.Flags.Repository
@@ -59,8 +54,8 @@ func (f *Fetcher) withFlags(r repository) repository {
 
 // repositoryNamed splits repository/chart. The file's repositories come before Helm's.
 func (f *Fetcher) repositoryNamed(ref string) (repository, string, error) {
-	if f.Flags != nil && f.Flags.Repository.URL != "" {
-		return f.withFlags(repository{Repository: f.Flags.Repository}), ref, nil
+	if f.Flags.isFor(ref) && f.Flags.Repository.URL != "" {
+		return f.withFlags(repository{Repository: f.Flags.Repository}, ref), ref, nil
 	}
 	alias, name, _ := strings.Cut(ref, "/")
 	if declared, found := f.Site.Repositories[alias]; found {
@@ -68,7 +63,7 @@ func (f *Fetcher) repositoryNamed(ref string) (repository, string, error) {
 	}
 	helms, err := f.helmRepos()
 	if added, found := helms[alias]; found || err != nil {
-		return f.withFlags(added), name, err
+		return f.withFlags(added, ref), name, err
 	}
 	return repository{}, "", fmt.Errorf("there is no such folder, and no repository named %q in the file or in Helm", alias)
 }
@@ -89,10 +84,8 @@ func (f *Fetcher) repositoryAt(address string) repository {
 			best, length = candidate, len(base)
 		}
 	}
-	if best.helmName = ""; f.Flags != nil && f.Flags.Chart == address {
-		return f.withFlags(best)
-	}
-	return best
+	best.helmName = ""
+	return f.withFlags(best, address)
 }
 
 func (f *Fetcher) password(r repository) (string, error) {
@@ -104,62 +97,4 @@ func (f *Fetcher) password(r repository) (string, error) {
 	}
 	f.Secrets.Add(password)
 	return password, nil
-}
-
-// index holds only what picking a version needs, since a public index has tens of megabytes of the rest.
-type index struct {
-	Entries map[string][]struct {
-		Version, Digest string
-		URLs            []string `yaml:"urls"`
-	}
-}
-
-func (f *Fetcher) index(ctx context.Context, from repository) (index, error) {
-	return f.indexes.get(from.URL, func() (parsed index, err error) {
-		text, err := os.ReadFile(filepath.Join(f.Settings.RepositoryCache, helmpath.CacheIndexFile(from.helmName)))
-		if err != nil || from.helmName == "" || f.Flags == nil {
-			address, err := repo.ResolveReferenceURL(from.URL, "index.yaml")
-			if err != nil {
-				return parsed, err
-			}
-			if text, err = f.get(ctx, from, address); err != nil {
-				return parsed, err
-			}
-		}
-		if err := yaml.Unmarshal(text, &parsed); err != nil || parsed.Entries == nil {
-			return parsed, fmt.Errorf("%s has no valid index.yaml, so it is not a chart repository", f.display(from.URL))
-		}
-		return parsed, nil
-	})
-}
-
-func (f *Fetcher) inRepository(ctx context.Context, from repository, name, version string) (located, error) {
-	listed, err := f.index(ctx, from)
-	if err != nil {
-		return located{}, err
-	}
-	versions := repo.NewIndexFile()
-	for _, entry := range listed.Entries[name] {
-		if len(entry.URLs) > 0 {
-			metadata := &chart.Metadata{Name: name, Version: entry.Version}
-			versions.Entries[name] = append(versions.Entries[name], &repo.ChartVersion{Metadata: metadata, URLs: entry.URLs, Digest: entry.Digest})
-		}
-	}
-	if len(versions.Entries) == 0 {
-		return located{}, fmt.Errorf("%s has no chart named %q", f.display(from.URL), name)
-	}
-	versions.SortEntries()
-	chosen, err := versions.Get(name, version)
-	if err != nil {
-		return located{}, fmt.Errorf("%s has no version that matches %q; the newest is %s", f.display(from.URL), version, versions.Entries[name][0].Version)
-	}
-	address, err := repo.ResolveReferenceURL(from.URL, chosen.URLs[0])
-	if err != nil {
-		return located{}, err
-	} else if strings.HasPrefix(address, "oci://") {
-		return f.inRegistry(f.repositoryAt(address), address, chosen.Version)
-	}
-	place := f.atURL(ctx, from, address)
-	place.digest = strings.TrimPrefix(chosen.Digest, "sha256:")
-	return place, nil
 }

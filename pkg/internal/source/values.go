@@ -21,6 +21,8 @@ import (
 	"github.com/helm-sequence/helm-sequence/pkg/internal/yamlfile"
 )
 
+var errOffline = errors.New("it is not available offline; run helm sequence fetch --charts DIR where it is")
+
 // Values merges a release's values files, inline maps and --set flags, in Helm's order.
 func (f *Fetcher) Values(ctx context.Context, target *config.Target, helm4 bool) (map[string]any, error) {
 	var layers []map[string]any
@@ -85,14 +87,17 @@ func (f *Fetcher) text(ctx context.Context, source string) ([]byte, error) {
 	return f.texts.get(source, func() ([]byte, error) {
 		path, input := source, os.Stdin
 		if isHTTP(source) && f.Offline {
+			if f.Folder == "" {
+				return nil, errOffline
+			}
 			path = filepath.Join(f.Folder, keptValuesName(f.display(source)))
 		} else if config.IsURL(source) {
-			return f.get(ctx, f.repositoryAt(source), source)
+			return f.get(ctx, f.repositoryAt(source), source, yamlfile.MaxBytes)
 		}
 		if source != "-" {
 			var err error
 			if input, err = os.Open(path); errors.Is(err, fs.ErrNotExist) && path != source {
-				return nil, errors.New("it is not available offline; run helm sequence fetch --charts DIR where it is")
+				return nil, errOffline
 			} else if errors.Is(err, fs.ErrNotExist) {
 				return nil, errors.New("there is no such file")
 			} else if err != nil {

@@ -12,12 +12,6 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-const (
-	maxDepth        = 100
-	maxAliasedNodes = 500_000
-	maxAliasedBytes = 4 * MaxBytes
-)
-
 // Error is a fault in a file's YAML. Line is 0 where the parser gives none.
 type Error struct {
 	Line    int
@@ -34,6 +28,9 @@ func (e *Error) Error() string {
 // Documents parses a stream and returns the root of each document that is not empty.
 // Aliases and merge keys are resolved, so one node may stand in several places.
 func Documents(text []byte) ([]*yaml.Node, error) {
+	if err := checkEntries(text); err != nil {
+		return nil, err
+	}
 	var roots []*yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	resolver := aliasResolver{anchored: map[*yaml.Node]extent{}}
@@ -99,9 +96,8 @@ type aliasResolver struct {
 }
 
 func (r *aliasResolver) resolve(node *yaml.Node, depth int) (extent, error) {
-	tooDeep := &Error{node.Line, fmt.Sprintf("nested deeper than the limit of %d levels", maxDepth)}
 	if depth > maxDepth {
-		return extent{}, tooDeep
+		return extent{}, tooDeep(node.Line)
 	}
 	total := extent{nodes: 1, bytes: len(node.Value)}
 	for i, child := range node.Content {
@@ -119,7 +115,7 @@ func (r *aliasResolver) resolve(node *yaml.Node, depth int) (extent, error) {
 		total = extent{total.nodes + size.nodes, total.bytes + size.bytes, max(total.depth, size.depth+1)}
 	}
 	if depth+total.depth > maxDepth {
-		return total, tooDeep
+		return total, tooDeep(node.Line)
 	}
 	if node.Anchor != "" {
 		r.anchored[node] = total
