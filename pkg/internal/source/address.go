@@ -12,7 +12,7 @@ import (
 var (
 	// A plugin's address may wrap another, as in secrets://https://….
 	userInfo        = regexp.MustCompile(`([a-zA-Z0-9+.-]+)://([^/?#]*)@`)
-	secretParameter = regexp.MustCompile(`(?i)^[\w-]*(token|signature|sig|password|secret|credential|key|jwt)=(.*)`)
+	secretParameter = regexp.MustCompile(`(?i)^[\w-]*(token|signature|sig|password|secret|credential|(?:api|access)_?key|jwt)=(.*)`)
 )
 
 // display names a source for messages and for the lock: relative to the site, and with no credentials.

@@ -81,7 +81,7 @@ func syntaxError(err error, text []byte) error {
 	switch tab := tabIndent.FindIndex(text); {
 	case strings.Contains(message, "UTF-8") || bytes.IndexByte(text, 0) >= 0:
 		message += "; save the file as UTF-8"
-	case tab != nil:
+	case tab != nil && (strings.Contains(message, "tab") || strings.Contains(message, "cannot start any token")):
 		message += fmt.Sprintf("; line %d is indented with a tab, and YAML needs spaces", 1+bytes.Count(text[:tab[0]], []byte("\n")))
 	}
 	return &Error{Line: line, Message: message}

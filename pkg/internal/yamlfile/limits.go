@@ -18,7 +18,7 @@ func tooDeep(line int) error {
 }
 
 // Entries counts the marks that can start a key or a list item, in comments and strings too.
-// Each makes two nodes at most, so this bounds a parser's memory before it runs.
+// Each makes three nodes at most, so this bounds a parser's memory before it runs.
 func Entries(text []byte) (count int) {
 	for i, c := range text {
 		switch c {
