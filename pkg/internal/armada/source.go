@@ -23,11 +23,11 @@ func (t *translator) source(source field) config.ChartRef {
 		source.need("subpath")
 	}
 	kind, location, subpath := source.need("type"), source.need("location"), source.get("subpath")
-	address, folder, reference := location.word(), path.Clean(subpath.text()), source.get("reference").text()
-	if kind.word() == "" || address == "" {
-		return ""
-	} else if kind.text() == "local" {
+	address, folder, reference := location.text(), path.Clean(subpath.text()), source.get("reference").text()
+	if kind.word() == "local" {
 		return config.ChartRef(join(join(t.WorkDir, address), folder))
+	} else if kind.text() == "" || location.word() == "" {
+		return ""
 	}
 	if !filepath.IsLocal(folder) || strings.Contains(folder, "?") {
 		subpath.fail("must be a folder inside the source")

@@ -24,9 +24,23 @@ const (
 var (
 	base60    = regexp.MustCompile(`^[-+]?([1-9][0-9_]*(:[0-5]?[0-9])+|[0-9][0-9_]*(:[0-5]?[0-9])+\.[0-9_]*)$`)
 	timestamp = regexp.MustCompile(`^(\d{4}-\d\d?-\d\d?)(?:[Tt]|[ \t]+)(\d\d?:\d\d:\d\d(?:\.\d+)?)[ \t]*(Z|([-+])(\d\d?)(?::(\d\d))?)?$`)
-	// These are text to PyYAML, which therefore drops their quotes, and booleans or numbers to Helm.
-	losesQuotes = regexp.MustCompile(`^([yYnN]|[-+]?(0o[0-7]+|0[0-9]*[89][0-9]*|[0-9]+[eE][-+]?[0-9]{1,2}|[0-9]+\.[0-9]*[eE][0-9]{1,2}))$`)
+	// pythonNumber is a number to PyYAML, and helmFloat one to Helm.
+	pythonNumber = regexp.MustCompile(`^([-+]?(0b[01_]+|0[0-7_]*|[1-9][0-9_]*|0x[0-9a-fA-F_]+)|([-+]?[0-9][0-9_]*\.|\.[0-9])[0-9_]*([eE][-+][0-9]+)?)$`)
+	helmFloat    = regexp.MustCompile(`^[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?$`)
 )
+
+// losesQuotes is true of text that PyYAML writes bare, and that Helm then takes for a boolean or a number.
+func losesQuotes(text string) bool {
+	if len(text) == 1 && strings.Contains("yYnN", text) {
+		return true
+	} else if strings.IndexAny(text, "+-.0123456789") != 0 || pythonNumber.MatchString(text) {
+		return false
+	}
+	digits := strings.ReplaceAll(text, "_", "")
+	_, notInteger := strconv.ParseInt(digits, 0, 64)
+	_, notFloat := strconv.ParseFloat(digits, 64)
+	return notInteger == nil || notFloat == nil && helmFloat.MatchString(digits)
+}
 
 // values returns what Helm got from Armada.
 func (t *translator) values(values field) []config.Values {
@@ -57,7 +71,7 @@ func (t *translator) rewrite(values field, node *yaml.Node, depth int) *yaml.Nod
 			out.Content = append(out.Content, t.rewrite(values, node.Content[i], depth+1))
 		}
 	case node.Style != 0:
-		if node.Tag == "!!str" && losesQuotes.MatchString(node.Value) {
+		if node.Tag == "!!str" && losesQuotes(node.Value) {
 			values.child(values.path, node).warn("has text here that stays text, where Armada gave Helm a number or a boolean; drop the quotes to keep that")
 		}
 	case !strings.Contains(node.Value, ":"):
