@@ -109,17 +109,20 @@ func TestArmadaCleanup(t *testing.T) {
 	s := newSite(t)
 	s.chart("bare", "{apiVersion: v1, kind: ConfigMap, metadata: {name: {{ .Release.Name }} }}")
 	const bare = "source: {type: local, location: bare}, "
+	const protected = bare + "protected: {continue_processing: false}"
 	elsewhere := newSerialSite(t)
-	charts := s.armadaChart("v2", "stays", bare) + s.armadaChart("v2", "db", bare+"protected: {continue_processing: false}") + elsewhere.armadaChart("v2", "moved", bare)
-	s.write("site.yaml", charts+armadaListing("stays, db, moved"))
+	charts := s.armadaChart("v2", "stays", bare) + elsewhere.armadaChart("v2", "moved", bare)
+	s.write("site.yaml", charts+s.armadaChart("v2", "db", protected)+armadaListing("stays, db, moved"))
 	s.ok("up", "site.yaml")
 	s.helm("install", "osh-old", "./bare")
 	s.helm("install", "oshinfra-db", "./bare")
+	s.helm("install", "osh-never-seen", "./bare")
 
-	s.write("site.yaml", charts+armadaListing("stays"))
+	// db's document is gone, so only its release says that it is protected. For never-seen it is the other way round.
+	s.write("site.yaml", charts+s.armadaChart("v2", "never-seen", protected)+armadaListing("stays"))
 	require.False(s, s.ok("up", "site.yaml").Changed)
 	s.ok("up", "site.yaml", "--enable-chart-cleanup")
-	require.Equal(s, []string{"osh-db", "osh-stays", "oshinfra-db"}, strings.Fields(s.helm("list", "--short")))
+	require.Equal(s, []string{"osh-db", "osh-never-seen", "osh-stays", "oshinfra-db"}, strings.Fields(s.helm("list", "--short")))
 	require.Empty(s, elsewhere.history("osh-moved"))
 }
 

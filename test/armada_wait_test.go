@@ -28,13 +28,14 @@ func TestArmadaWaitsOnlyForWhatItSelects(t *testing.T) {
 	s := newSite(t)
 	const broken = "values: {tag: crash}, "
 	s.write("site.yaml", s.armadaChart("v2", "unselected", broken+"wait: {labels: {app: none}}")+
-		s.armadaChart("v2", "enough", broken+"wait: {resources: [{type: deployment, labels: {app: none}, required: false}]}")+
+		s.armadaChart("v2", "optional", broken+"wait: {resources: [{type: deployment, labels: {app: none}, required: false}]}")+
 		s.armadaChart("v1", "selected", broken+"wait: {native: {enabled: false}, labels: {app: osh-selected}}")+
-		s.armadaChart("v1", "native", broken+"wait: {resources: []}")+armadaListing("unselected, enough, selected, native"))
+		s.armadaChart("v1", "native", broken+"wait: {resources: []}")+armadaListing("unselected, optional, selected, native"))
 	failed := s.fails("up", "site.yaml", "--keep-going", "--fail-after", "1s")
 	require.Empty(s, failed.release("osh-unselected").Error)
-	require.Empty(s, failed.release("osh-enough").Error)
+	require.Empty(s, failed.release("osh-optional").Error)
 	require.Contains(s, failed.release("osh-selected").Error, "CrashLoopBackOff")
+	require.Equal(s, []string{"failed"}, s.history("osh-selected"))
 	require.Contains(s, failed.release("osh-native").Error, "CrashLoopBackOff")
 }
 

@@ -113,7 +113,7 @@ func requireWarning(t *testing.T, want string, out *Translation) {
 func TestManifestAndGroups(t *testing.T) {
 	text := chartDoc("v1", "a", "timeout: 60") + chartDoc("v2", "b", "test: {enabled: true}") + chartDoc("v2", "c", "release: a, namespace: other") +
 		doc("ChartGroup/v1", "first", "chart_group: [b, a], sequenced: True, test_charts: no, description: Data") +
-		doc("ChartGroup/v2", "second", "chart_group: [c], name: Apps") + doc("ChartGroup/v2", "empty", "chart_group: []") +
+		doc("ChartGroup/v2", "second", "chart_group: [c], name: Apps, description: null") + doc("ChartGroup/v2", "empty", "chart_group: []") +
 		doc("Manifest/v2", "site", "release_prefix: p, chart_groups: [first, empty, second]")
 	summary := func(input Input) (lines []string) {
 		out := translated(t, input)
@@ -154,7 +154,6 @@ func TestStream(t *testing.T) {
 	for name, test := range map[string]struct{ text, warning string }{
 		"foreign documents":  {"---\n{schema: deckhand/DataSchema/v1, metadata: {name: armada/Chart/v1}, data: text}\n---\n---\nkind: Pod\n" + a + listing("a"), ""},
 		"rendered":           {strings.Replace(a, "name: a", rendered, 1) + listing("a"), ""},
-		"escaped JSON":       {strings.NewReplacer("armada/Chart/v2", `"armada\/Chart\/v2"`).Replace(a) + listing("a"), ""},
 		"unused chart":       {a + chartDoc("v2", "b", "delete: {timeout: 5}, dependencies: [gone], wait: {resources: [{type: cat}]}") + listing("a"), ""},
 		"unfilled":           {strings.Replace(a, "name: a", "name: a, substitutions: [{dest: [{path: .values.password}]}]", 1) + listing("a"), "nothing at .values.password"},
 		"first duplicate":    {a + chartDoc("v1", "a", "release: other") + listing("a"), `site.yaml:4: skipped: Chart "a" is already at site.yaml:2`},
@@ -182,6 +181,14 @@ func TestSequenceFilesAreLeftAlone(t *testing.T) {
 func TestVacatedNamespaces(t *testing.T) {
 	text := chartDoc("v2", "a", "dependencies: [lib]") + chartDoc("v2", "lib", "namespace: dummy") + chartDoc("v2", "dropped", "namespace: old") + listing("a")
 	require.Equal(t, []string{"old"}, translated(t, inputOf(text)).Vacated)
+}
+
+func TestUnlistedProtectedChartsAreKept(t *testing.T) {
+	const protected = "protected: {continue_processing: true}, "
+	text := chartDoc("v2", "a", "") + chartDoc("v2", "db", protected) + chartDoc("v2", "old-a", protected+"release: a") + chartDoc("v2", "Dummy", protected) + listing("a")
+	groups := translated(t, inputOf(text)).File.Groups
+	require.Len(t, groups, 2)
+	requireKeys(t, "defaults: {enabled: false}, releases: [{name: p-db, chart: /work/charts/db}]", groups[1])
 }
 
 func TestRefusals(t *testing.T) {

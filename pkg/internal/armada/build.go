@@ -2,11 +2,8 @@ package armada
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
-
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/helm-sequence/helm-sequence/pkg/config"
 )
@@ -46,6 +43,7 @@ func (t *translator) build(out *Translation) {
 		file.Groups = append(file.Groups, built)
 	}
 	t.warnOfDependencies(listed)
+	t.spareProtected(file, m)
 	t.separateIDs(file)
 	hoistNamespace(file)
 	out.File, out.Manifest, out.Vacated = file, m.name, t.vacated()
@@ -129,14 +127,4 @@ func hoistNamespace(file *config.File) {
 	for _, release := range all {
 		release.Namespace = ""
 	}
-}
-
-func (t *translator) vacated() []string {
-	namespaces := map[string]bool{}
-	for _, c := range t.charts {
-		if !c.linked && len(validation.IsDNS1123Label(c.settings.Namespace)) == 0 {
-			namespaces[c.settings.Namespace] = true
-		}
-	}
-	return slices.Sorted(maps.Keys(namespaces))
 }

@@ -1,7 +1,6 @@
 package armada
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"regexp"
@@ -21,9 +20,8 @@ const (
 )
 
 var (
-	knownSchema = regexp.MustCompile(`^armada/(Chart|ChartGroup|Manifest)/v([12])$`)
-	// JSON may escape the slash.
-	schemaMention = regexp.MustCompile(`armada\\?/(Chart|ChartGroup|Manifest)\\?/v`)
+	knownSchema   = regexp.MustCompile(`^armada/(Chart|ChartGroup|Manifest)/v([12])$`)
+	schemaMention = regexp.MustCompile(`armada/(Chart|ChartGroup|Manifest)/v`)
 )
 
 // identity is what references find a document by. Versions mix freely.
@@ -43,7 +41,7 @@ type document struct {
 // mentionsArmada spares an ordinary sequence file from being parsed twice.
 func mentionsArmada(sources []config.Source) bool {
 	return slices.ContainsFunc(sources, func(source config.Source) bool {
-		return bytes.Contains(source.Text, []byte("armada")) && schemaMention.Match(source.Text)
+		return schemaMention.Match(source.Text)
 	})
 }
 

@@ -66,7 +66,7 @@ func (t *translator) decode() {
 func decodeGroup(data field) *group {
 	data.only(data.versioned("chart_group sequenced name description", "test_charts", "")...)
 	return &group{
-		document: data.doc, description: cmp.Or(data.get("description").text(), data.get("name").text()),
+		document: data.doc, description: cmp.Or(textAt(data.node, "description"), textAt(data.node, "name")),
 		sequenced: data.get("sequenced").flag(), testCharts: data.get("test_charts").flag(), charts: references(data.need("chart_group")),
 	}
 }
