@@ -62,6 +62,9 @@ func newChart(files []File, subcharts []*Chart, packaged bool) (*Chart, error) {
 		return nil, errors.New("it has no Chart.yaml, so it is not a chart")
 	}
 	for _, name := range []string{"Chart.yaml", "Chart.lock", "requirements.yaml", "requirements.lock"} {
+		if c.file(name) == nil {
+			continue
+		}
 		text, err := yamlfile.Read(bytes.NewReader(c.file(name)))
 		if err = cmp.Or(err, yamlfile.Check(text)); err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
@@ -99,6 +102,7 @@ func (c *Chart) WithSubcharts(subcharts []*Chart) *Chart {
 	for _, subchart := range changed.Subcharts {
 		changed.size.bytes += subchart.size.bytes
 		changed.size.files += subchart.size.files
+		changed.size.subcharts += subchart.size.subcharts + 1
 		parts = append(parts, []byte(subchart.Digest))
 	}
 	changed.Digest = Digest(parts...)

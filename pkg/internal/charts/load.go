@@ -19,6 +19,7 @@ const (
 	// MaxBytes bounds a chart with all its subcharts unpacked, and so also its archive.
 	MaxBytes     = 64 << 20
 	maxFiles     = 50_000
+	maxSubcharts = 2000
 	maxDepth     = 20
 	maxPathBytes = 1024
 	// headerBytes is what tar adds to a file with a long name.
@@ -29,8 +30,8 @@ var byteOrderMark = []byte("\ufeff")
 
 // budget is what a chart has used of its limits, nested archives included.
 type budget struct {
-	bytes, files int64
-	inflated     int64 // with the archives' headers, which can be large and need not belong to any file
+	bytes, files, subcharts int64
+	inflated                int64 // with the archives' headers, which can be large and need not belong to any file
 }
 
 var errTooLarge = fmt.Errorf("unpacked, it is past the limit of %d MiB or %d files", MaxBytes>>20, maxFiles)
@@ -44,6 +45,8 @@ func (b *budget) spend(size int64) error {
 func (b *budget) check() error {
 	if b.bytes > MaxBytes || b.files > maxFiles || b.inflated > MaxBytes+maxFiles*headerBytes {
 		return errTooLarge
+	} else if b.subcharts > maxSubcharts {
+		return fmt.Errorf("it has more subcharts than the limit of %d", maxSubcharts)
 	}
 	return nil
 }
@@ -163,6 +166,10 @@ func assemble(files []File, spent *budget, depth int, packaged bool) (*Chart, er
 		} else if entry[0] != '_' && entry[0] != '.' {
 			nested[entry] = append(nested[entry], File{name, file.Data})
 		}
+	}
+	spent.subcharts += int64(len(nested))
+	if err := spent.check(); err != nil {
+		return nil, err
 	}
 	var subcharts []*Chart
 	for _, entry := range slices.Sorted(maps.Keys(nested)) {

@@ -174,6 +174,10 @@ func TestArchiveLimits(t *testing.T) {
 	for i := range maxFiles + 1 {
 		many = append(many, fmt.Sprint("c/", i), "")
 	}
+	var crowded []string
+	for i := range maxSubcharts + 1 {
+		crowded = append(crowded, fmt.Sprintf("c/charts/%d/Chart.yaml", i), chartYAML("s"))
+	}
 	// gzip streams can be joined, which repeats one entry cheaply.
 	var entry bytes.Buffer
 	stream := gzip.NewWriter(&entry)
@@ -182,6 +186,7 @@ func TestArchiveLimits(t *testing.T) {
 	for name, test := range map[string]struct{ archive, message string }{
 		"bytes, over two subcharts": {tgz(t, "c/Chart.yaml", chartYAML("c"), "c/charts/a.tgz", half, "c/charts/b.tgz", half), "past the limit of 64 MiB"},
 		"files":                     {tgz(t, many...), "or 50000 files"},
+		"subcharts":                 {tgz(t, crowded...), "more subcharts than the limit of 2000"},
 		"headers":                   {strings.Repeat(entry.String(), 200), "past the limit of 64 MiB"},
 		"path":                      {tgz(t, "c/"+strings.Repeat("a", maxPathBytes), ""), "longer than the limit of 1024 bytes"},
 		"depth":                     {nested(maxDepth + 1), "deeper than the limit of 20"},

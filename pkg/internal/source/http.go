@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"runtime/debug"
 	"time"
 
 	"k8s.io/client-go/transport"
@@ -36,7 +37,13 @@ func (c *capped) Write(piece []byte) (int, error) {
 	return len(piece), nil
 }
 
-func (c *capped) bytes() []byte { return bytes.Join(c.pieces, nil) }
+func (c *capped) bytes() []byte {
+	whole := bytes.Join(c.pieces, nil)
+	if c.pieces = nil; len(whole) > charts.MaxBytes/2 {
+		debug.FreeOSMemory() // or the pieces would still count while the whole is unpacked
+	}
+	return whole
+}
 
 // guarded gives every request a context and the limit on size, since Helm's registry client has neither.
 type guarded struct {
