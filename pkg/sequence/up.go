@@ -12,6 +12,7 @@ import (
 
 	"github.com/helm-sequence/helm-sequence/pkg/config"
 	"github.com/helm-sequence/helm-sequence/pkg/event"
+	"github.com/helm-sequence/helm-sequence/pkg/internal/helm"
 	"github.com/helm-sequence/helm-sequence/pkg/internal/release"
 )
 
@@ -137,6 +138,7 @@ func (n *run) preview(failures []error) {
 	}
 	promised, coming := map[string][]string{}, map[string][]string{}
 	first := n.firstChange()
+	checked := map[*helm.Store]bool{}
 	var previous *config.Target
 	for _, r := range n.inOrder() {
 		if previous != nil && order(previous, r.Target) < 0 {
@@ -152,12 +154,23 @@ func (n *run) preview(failures []error) {
 		switch {
 		case err == nil:
 			r.Present(provisional)
+			if r.Outcome().Action == event.Install && !checked[r.Store] {
+				checked[r.Store] = true
+				n.previewNamespace(r)
+			}
 		case errors.As(err, &release.EarlyError{}) && first != nil && order(first, r.Target) < 0:
 			r.Defer(err)
 			r.Present(true)
 		default:
 			r.Fail(err)
 		}
+	}
+}
+
+func (n *run) previewNamespace(r *release.Release) {
+	creates := n.shared.Single == nil || n.shared.Single.CreateNamespace
+	if creates && r.Store.Cluster.LacksNamespace(n.ctx, r.Target.Namespace) {
+		n.Warn(fmt.Sprintf("the namespace %s would be created", r.Target.Namespace))
 	}
 }
 

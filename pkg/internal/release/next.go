@@ -168,9 +168,6 @@ func (p *planner) additions(output *render.Output, crds []*unstructured.Unstruct
 			changes[i].New, changes[i].Secret = nil, false
 		}
 	}
-	if p.Preview && p.Store != nil && p.single().CreateNamespace && p.Store.Cluster.LacksNamespace(p.ctx, p.Target.Namespace) {
-		p.note("the namespace %s would be created", p.Target.Namespace)
-	}
 	return changes, err
 }
 
