@@ -127,3 +127,15 @@ func TestInterruptedDownIsFinishedByTheNext(t *testing.T) {
 	again.requireExit(0)
 	require.Empty(s, s.identities(ofSecrets, ofDeployments))
 }
+
+func TestRerunReplacesAHookThatCannotStart(t *testing.T) {
+	s := newSite(t)
+	s.hookJobs()
+	s.releases("{name: db, chart: ./app, wait: false, values: [{jobs: {init: {when: pre-install, policy: hook-succeeded}}}]}")
+	interrupted := s.detach("up", "--set", "db:jobs.init.tag=nopull")
+	s.eventually("the hook has a pod", func() bool { return len(s.identities(ofPods)) > 0 })
+	interrupted.signalGroup(syscall.SIGINT)
+	interrupted.awaitOutput("Error: interrupted")
+	s.ok("up", "--timeout", "80s")
+	require.Empty(s, s.identities(ofJobs))
+}

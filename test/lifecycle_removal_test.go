@@ -156,3 +156,19 @@ func TestDownRemovesWhatEveryRevisionLeft(t *testing.T) {
 	require.Empty(s, s.identities(ofSecrets, ofDeployments))
 	require.Empty(s, s.kubectl("get", "pods", "-l", "app=db", "-o", "name"), "down returned before the pods were gone")
 }
+
+func TestFailedDeleteHooksKeepTheRelease(t *testing.T) {
+	s := newSite(t)
+	s.hookJobs()
+	s.releases(
+		"{name: pre, chart: ./app, values: [{jobs: {hook: {when: pre-delete, tag: fail}}}]}",
+		"{name: post, chart: ./app, values: [{jobs: {hook: {when: post-delete, tag: fail}}}]}",
+	)
+	s.ok("up", "--wait=false")
+	require.Contains(s, s.fails("down", "--yes", "--keep-going").release("post").Error, "post-delete hook")
+	require.Equal(s, []string{"deployed"}, s.history("pre"))
+	require.Equal(s, []string{"failed"}, s.history("post"))
+	require.Equal(s, "deployment.apps/pre\n", s.kubectl("get", "deployments", "-o", "name"))
+	s.ok("down", "--yes", "--no-hooks")
+	require.Empty(s, s.identities(ofSecrets, ofDeployments))
+}

@@ -11,6 +11,7 @@ import (
 	"helm.sh/helm/v3/pkg/kube"
 	"helm.sh/helm/v3/pkg/release"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/cli-runtime/pkg/resource"
@@ -26,7 +27,9 @@ func isGone(err error) bool { return apierrors.IsNotFound(err) || apierrors.IsCo
 func DeleteObject(ctx context.Context, c *cluster.Cluster, object *unstructured.Unstructured, withPods bool) error {
 	kind := object.GroupVersionKind()
 	served, err := c.Resolve(ctx, kind)
-	if err != nil {
+	if meta.IsNoMatchError(err) { // it went with its CRD
+		return nil
+	} else if err != nil {
 		return err
 	}
 	options := metav1.NewPreconditionDeleteOptions(string(object.GetUID()))
