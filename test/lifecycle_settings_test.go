@@ -192,3 +192,12 @@ func TestHelm4AppliesServerSideAfterUs(t *testing.T) {
 	s.helm("uninstall", "web")
 	require.Empty(s, s.identities(ofSecrets, ofDeployments))
 }
+
+func TestPreviewNamesAMissingNamespaceOnce(t *testing.T) {
+	s := newSite(t)
+	s.markerChart()
+	s.ownedFile("sequence.yaml", "shop", "db", "web")
+	preview := s.ok("diff")
+	require.Equal(s, []string{"the namespace " + s.namespace + " would be created"}, preview.Warnings)
+	require.Empty(s, preview.release("web").Warnings)
+}
