@@ -102,7 +102,7 @@ func (d *diffFlags) run(ctx context.Context, runner *sequence.Runner, args []str
 		return runner.Diff(ctx, site, d.up), nil
 	}
 	// The base is the site as it was: --set and -f are what is being changed.
-	base, err := runner.Load(sequence.Input{Files: d.base})
+	base, err := runner.Load(sequence.Input{Files: d.base, Armada: sequence.ArmadaOptions{TargetManifest: d.site.Armada.TargetManifest}})
 	if err != nil {
 		return none, err
 	}

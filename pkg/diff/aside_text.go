@@ -9,20 +9,21 @@ import (
 	"github.com/helm-sequence/helm-sequence/pkg/internal/standin"
 )
 
+// anyToken is a run that a hash, a date's part or base64 could fill.
+const anyToken = `[A-Za-z0-9+/.]+={0,2}`
+
 var (
 	pemBlock = regexp.MustCompile(`-----BEGIN [A-Z0-9 ]+-----(?:[\sA-Za-z0-9+/=]|\\n)+-----END [A-Z0-9 ]+-----`)
-	// A token is a run that a hash, a date's part or base64 could fill, or any other one character.
-	token = regexp.MustCompile(`[A-Za-z0-9+/.]+={0,2}|(?s:.)`)
-	word  = regexp.MustCompile(`[\pL\pN_]+|\S`)
+	token    = regexp.MustCompile(anyToken + `|(?s:.)`)
+	word     = regexp.MustCompile(`[\pL\pN_]+|\S`)
 )
 
 // settleText sets aside only the stretches in which first and second differ, so that
 // an edit beside a random value still shows.
 func settleText(first, second, stored string) string {
-	if a, ok := decodeText(first); ok && len(first) >= 16 {
-		b, secondDecodes := decodeText(second)
-		if s, storedDecodes := decodeText(stored); secondDecodes && storedDecodes {
-			if settleText(a, b, s) == s {
+	if isEncoded(first, second) {
+		if _, decodes := decodeText(stored); decodes {
+			if couldEncode(first, second, stored) {
 				return stored
 			}
 			return first
@@ -67,6 +68,20 @@ func settleText(first, second, stored string) string {
 	}
 	flush()
 	return strings.Join(a, "\n")
+}
+
+// isEncoded is true if both renders gave the base64 of a text, too long to be that by chance.
+func isEncoded(first, second string) bool {
+	_, firstDecodes := decodeText(first)
+	_, secondDecodes := decodeText(second)
+	return len(first) >= 16 && firstDecodes && secondDecodes
+}
+
+func couldEncode(first, second, stored string) bool {
+	a, _ := decodeText(first)
+	b, _ := decodeText(second)
+	s, decodes := decodeText(stored)
+	return decodes && settleText(a, b, s) == s
 }
 
 // reordered reports whether stored is another order of the pieces that the two renders order
@@ -115,10 +130,15 @@ func yielder(first, second string) func(string) bool {
 		}
 	}
 	var pattern strings.Builder
+	var encoded []int
 	for i := range a {
-		if isMoved(i) {
+		switch {
+		case isMoved(i):
 			pattern.WriteString("(?:" + strings.Join(moved, "|") + ")")
-		} else {
+		case a[i] != b[i] && isEncoded(a[i], b[i]):
+			pattern.WriteString("(" + anyToken + ")")
+			encoded = append(encoded, i)
+		default:
 			pattern.WriteString(tokenPattern(a[i], b[i]))
 		}
 	}
@@ -126,7 +146,15 @@ func yielder(first, second string) func(string) bool {
 	if err != nil {
 		return never
 	}
-	return compiled.MatchString
+	return func(stored string) bool {
+		groups := compiled.FindStringSubmatch(stored)
+		for k := 1; k < len(groups); k++ {
+			if !couldEncode(a[encoded[k-1]], b[encoded[k-1]], groups[k]) {
+				return false
+			}
+		}
+		return groups != nil
+	}
 }
 
 func tokenPattern(a, b string) string {
@@ -135,6 +163,10 @@ func tokenPattern(a, b string) string {
 	}
 	if exact, ok := standInPattern(a, b); ok {
 		return exact
+	}
+	// The bodies of two keys share far more than a third will.
+	if len(a) > 256 {
+		return anyToken
 	}
 	// Two hashes can begin or end alike by chance. What they share is kept up to a dot or a slash, or up to a margin.
 	const margin = 5
@@ -152,7 +184,7 @@ func tokenPattern(a, b string) string {
 			tail = max(tail, i+1-margin)
 		}
 	}
-	return regexp.QuoteMeta(a[:head]) + `[A-Za-z0-9+/.]+={0,2}` + regexp.QuoteMeta(a[len(a)-tail:])
+	return regexp.QuoteMeta(a[:head]) + anyToken + regexp.QuoteMeta(a[len(a)-tail:])
 }
 
 func isPartEnd(c byte, partLength int) bool { return partLength >= 3 && (c == '.' || c == '/') }

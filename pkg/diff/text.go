@@ -36,12 +36,17 @@ func Texts(before, after string) []Line {
 		before, after = strings.TrimSuffix(before, "\n"), strings.TrimSuffix(after, "\n")
 	}
 	all := align(split(before), split(after))
-	shown := make([]Line, 0, min(len(all), 64))
+	shown, through := all[:0], -1
 	for i, line := range all {
-		near := all[max(0, i-contextLines):min(len(all), i+contextLines+1)]
-		if slices.ContainsFunc(near, func(l Line) bool { return l.Op != Keep }) {
+		if line.Op != Keep {
+			through = i + contextLines
+		}
+		if i <= through || slices.ContainsFunc(all[i:min(len(all), i+contextLines+1)], func(l Line) bool { return l.Op != Keep }) {
 			shown = append(shown, line)
 		}
+	}
+	if len(shown) < len(all)/2 { // lets go of the rest
+		return slices.Clone(shown)
 	}
 	return shown
 }

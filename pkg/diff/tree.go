@@ -161,7 +161,7 @@ func (c *comparer) keyedLists(path string, before, after []any, wasKeys, nowKeys
 
 func (c *comparer) strings(path, before, after string) {
 	change := Change{Path: path, Op: Modify, Old: before, New: after}
-	if was, now := embedded(before), embedded(after); !c.opaque && was != nil && now != nil {
+	if was, now := c.embedded(before), c.embedded(after); was != nil && now != nil {
 		var inner comparer
 		if inner.compare(path, was, now, shape{}); len(inner.changes) > 0 {
 			c.changes = append(c.changes, inner.changes...)
@@ -175,8 +175,14 @@ func (c *comparer) strings(path, before, after string) {
 	c.changes = append(c.changes, change)
 }
 
+// maxEmbeddedLines bounds what is parsed, which takes far more memory than comparing lines.
+const maxEmbeddedLines = 15_000
+
 // embedded returns the map or list that a string holds as YAML or JSON, or nil.
-func embedded(text string) any {
+func (c *comparer) embedded(text string) any {
+	if c.opaque || strings.Count(text, "\n") > maxEmbeddedLines {
+		return nil
+	}
 	trimmed := strings.TrimSpace(text)
 	structured := strings.HasPrefix(trimmed, "{") || strings.HasPrefix(trimmed, "[") || strings.Contains(text, "\n")
 	if !structured || strings.Contains(trimmed, "\n---") {

@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"encoding/base64"
 	"fmt"
 	"strings"
 	"testing"
@@ -122,6 +123,7 @@ spec:
 }
 
 func TestSetAside(t *testing.T) {
+	encode := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
 	for _, c := range []struct {
 		first, second, stored string
 		same                  bool
@@ -135,6 +137,8 @@ func TestSetAside(t *testing.T) {
 		{"buildnumber5081", "buildnumber5770", "otherstring1798", false},
 		{"key=ghij\nlevel=1", "key=qrst\nlevel=1", "key=abcd\nlevel=1", true},
 		{"key=ghij\nlevel=1", "key=qrst\nlevel=1", "key=abcd\nlevel=1\nmore=1", false},
+		{"auth " + encode("level=1 ghij"), "auth " + encode("level=1 qrst"), "auth " + encode("level=1 abcd"), true},
+		{"auth " + encode("ghij level=1"), "auth " + encode("qrst level=1"), "auth " + encode("abcd level=2"), false},
 		{"a,b,c", "c,b,a", "b,a,c", true},
 		{"a,b,c", "c,b,a", "b,a,d", false},
 		{"allow\ndeny\na=1\nb=2", "allow\ndeny\nb=2\na=1", "allow\ndeny\nb=2\na=1", true},
