@@ -62,6 +62,8 @@ func TestLimitOnReleases(t *testing.T) {
 	require.Contains(s, s.fails("validate").Error, "5001 releases are more than the limit of 5000")
 	s.releases(entries[:5000]...)
 	s.ok("validate", "--only", "r4999")
+	s.write("sequence.yaml", strings.Repeat("---\ngroups: []\n", 101))
+	require.Contains(s, s.fails("validate").Error, "101 documents are more than the limit of 100")
 }
 
 func TestLimitsOnChartsAndDownloads(t *testing.T) {

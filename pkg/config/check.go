@@ -10,7 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
-const maxReleases = 5000
+const (
+	maxReleases     = 5000
+	tooManyReleases = "%d releases are more than the limit of %d; split the file"
+)
 
 // Check reports what is wrong with a file that was not made by Parse. Its error is Problems.
 func (f *File) Check() error { return f.problems().Err() }
@@ -24,7 +27,7 @@ func (f *File) problems() Problems {
 		count += len(group.Releases)
 	}
 	if count > maxReleases {
-		p.Add(f.At, "%d releases are more than the limit of %d; split the file", count, maxReleases)
+		p.Add(f.At, tooManyReleases, count, maxReleases)
 		return p
 	}
 	if f.APIVersion != "" && f.APIVersion != APIVersion {

@@ -10,6 +10,9 @@ import (
 	"github.com/helm-sequence/helm-sequence/pkg/internal/yamlfile"
 )
 
+// Each document is merged into a copy of all before it.
+const maxDocuments = 100
+
 // Source is the text of one file.
 type Source struct {
 	Name string // for messages
@@ -26,6 +29,10 @@ func Parse(sources ...Source) (*File, error) {
 		if fault := (*yamlfile.Error)(nil); errors.As(err, &fault) {
 			d.problems.Add(Position{source.Name, fault.Line}, "%s", fault.Message)
 		}
+		if len(roots) > maxDocuments {
+			d.problems.Add(Position{File: source.Name}, "%d documents are more than the limit of %d; join them", len(roots), maxDocuments)
+			return nil, d.problems.Err()
+		}
 		for _, root := range roots {
 			d.register(root, &source)
 			merged = d.merge(merged, root, "")
@@ -40,11 +47,26 @@ func Parse(sources ...Source) (*File, error) {
 		}
 		return nil, cmp.Or(d.problems.Err(), errors.New("no file was given"))
 	}
+	if count := countReleases(merged); count > maxReleases { // before each costs a decoded struct
+		d.fail(merged, tooManyReleases, count, maxReleases)
+		return nil, d.problems.Err()
+	}
 	file := d.file(merged)
 	if err := append(d.problems, file.problems()...).Err(); err != nil {
 		return nil, err
 	}
 	return file, nil
+}
+
+func countReleases(root *yaml.Node) (count int) {
+	if groups := yamlfile.Field(root, "groups"); groups != nil {
+		for _, group := range groups.Content {
+			if releases := yamlfile.Field(group, "releases"); releases != nil {
+				count += len(releases.Content)
+			}
+		}
+	}
+	return count
 }
 
 // register notes which file each node came from, and reports duplicate keys.

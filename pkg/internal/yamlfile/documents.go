@@ -71,6 +71,12 @@ var (
 	tabIndent     = regexp.MustCompile(`(?m)^ *\t[ \t]*[^\s#]`)
 )
 
+// Text copied from a web page may have these. YAML takes them for letters, and so may misread it without an error.
+const (
+	noBreakSpace  = "\u00a0"
+	noBreakAdvice = "a no-break space (U+00A0) stands where YAML needs a plain one"
+)
+
 func syntaxError(err error, text []byte) error {
 	parts := parserMessage.FindStringSubmatch(err.Error())
 	if parts == nil {
@@ -81,6 +87,10 @@ func syntaxError(err error, text []byte) error {
 	switch tab := tabIndent.FindIndex(text); {
 	case strings.Contains(message, "UTF-8") || bytes.IndexByte(text, 0) >= 0:
 		message += "; save the file as UTF-8"
+	case bytes.HasPrefix(bytes.TrimSpace(text), []byte("```")):
+		message += "; remove the ``` lines around the text"
+	case bytes.Contains(text, []byte(":"+noBreakSpace)) || bytes.Contains(text, []byte("\n"+noBreakSpace)):
+		message += "; " + noBreakAdvice
 	case tab != nil && (strings.Contains(message, "tab") || strings.Contains(message, "cannot start any token")):
 		message += fmt.Sprintf("; line %d is indented with a tab, and YAML needs spaces", 1+bytes.Count(text[:tab[0]], []byte("\n")))
 	}
@@ -98,6 +108,9 @@ type aliasResolver struct {
 func (r *aliasResolver) resolve(node *yaml.Node, depth int) (extent, error) {
 	if depth > maxDepth {
 		return extent{}, tooDeep(node.Line)
+	}
+	if node.Style == 0 && (strings.HasPrefix(node.Value, noBreakSpace) || strings.Contains(node.Value, ":"+noBreakSpace)) {
+		return extent{}, &Error{node.Line, noBreakAdvice + "; quote the text if it is meant"}
 	}
 	total := extent{nodes: 1, bytes: len(node.Value)}
 	for i, child := range node.Content {
