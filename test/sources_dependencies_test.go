@@ -82,7 +82,7 @@ func TestSourceSubcharts(t *testing.T) {
 	s.publishChart("repo", "toolkit", "2.0.0", "shared")
 	server := s.sourceServer(nil, s.folderHandler("repo"))
 	s.markedChart("bare", "1.0.0", "local", fmt.Sprintf("dependencies: [{name: toolkit, version: '>=0.1.0', repository: '%s/absent'}]", server.URL))
-	s.markedChart("full", "1.0.0", "local", fmt.Sprintf("dependencies: [{name: extra, version: 1.x, repository: '%s/absent'}]", server.URL))
+	s.markedChart("full", "1.0.0", "local", "")
 	s.markedChart("full/charts/toolkit", "1.0.0", "vendored", "")
 	s.markedChart("full/charts/extra", "1.0.0", "vendored", "")
 	s.releasesFrom(fmt.Sprintf("acme: {url: %q}", server.URL),
@@ -95,6 +95,13 @@ func TestSourceSubcharts(t *testing.T) {
 		"d/full": "1.0.0 local", "d/toolkit": "1.0.0 vendored", "d/extra": "1.0.0 vendored",
 	}, s.marks())
 	require.Equal(s, map[string]int{"/index.yaml": 1, "/toolkit-2.0.0.tgz": 1}, server.asked())
+
+	require.NoError(s, os.Symlink("absent", filepath.Join(s.dir, "full/charts/gone")))
+	require.Len(s, s.marks("--only", "c"), 2)
+	s.edit("sequence.yaml", "./bare, subcharts: [acme/toolkit]", "./bare, ownSubcharts: false")
+	report := s.fails("template")
+	require.Contains(s, report.release("a").Error, "dependency toolkit, which subcharts lacks")
+	require.Contains(s, report.release("d").Error, "charts/gone is a link that leads nowhere")
 }
 
 func TestSourceDependencyFaults(t *testing.T) {

@@ -166,10 +166,11 @@ func TestSourceArchives(t *testing.T) {
 	s.markedChart("tree/charts/one", "1.0.0", "inner", "")
 	s.markedChart("tree/charts/two", "2.0.0", "inner", "")
 	s.must("tar", "-czf", "repo/tree.tgz", "tree")
+	s.must("tar", "-cf", "one.tar", "-C", "tree/charts", "one")
 	server := s.sourceServer(nil, s.folderHandler("repo"))
-	s.releases("{name: a, chart: repo/web-1.0.0.tgz}", fmt.Sprintf("{name: b, chart: '%s/tree.tgz//tree/charts/one'}", server.URL),
+	s.releases("{name: a, chart: repo/web-1.0.0.tgz}", "{name: plain, chart: one.tar}", fmt.Sprintf("{name: b, chart: '%s/tree.tgz//tree/charts/one'}", server.URL),
 		fmt.Sprintf("{name: c, chart: '%s/tree.tgz//tree/charts/two'}", server.URL))
-	want := map[string]string{"a/web": "1.0.0 archive", "b/one": "1.0.0 inner", "c/two": "2.0.0 inner"}
+	want := map[string]string{"a/web": "1.0.0 archive", "plain/one": "1.0.0 inner", "b/one": "1.0.0 inner", "c/two": "2.0.0 inner"}
 	s.ok("fetch")
 	require.Equal(s, want, s.marks())
 	require.Equal(s, map[string]int{"/tree.tgz": 1}, server.asked())

@@ -18,21 +18,23 @@ import (
 // unbuiltMark is the gzip comment of an archive that Pack made from a chart that is not Packaged.
 const unbuiltMark = "dependencies not built"
 
-// Unpack reads a chart from a .tgz. The chart is the archive's top folder, unless folder names another.
+// Unpack reads a chart from a .tgz or a .tar. The chart is the archive's top folder, unless folder names another.
 func Unpack(archive []byte, folder string) (*Chart, error) {
 	return unpack(archive, folder, &budget{}, 0)
 }
 
 func unpack(archive []byte, folder string, spent *budget, depth int) (*Chart, error) {
-	stream, err := gzip.NewReader(bytes.NewReader(archive))
-	if err != nil {
-		return nil, errors.New("it is not a gzipped tar archive")
+	var stream io.Reader = bytes.NewReader(archive)
+	packaged := folder == ""
+	if unzipped, err := gzip.NewReader(bytes.NewReader(archive)); err == nil {
+		stream, packaged = unzipped, packaged && unzipped.Comment != unbuiltMark
+	} else if _, err := tar.NewReader(bytes.NewReader(archive)).Next(); err != nil {
+		return nil, errors.New("it is not a gzipped tar archive, nor a plain one")
 	}
 	all, err := readEntries(tar.NewReader(metered{stream, spent}), spent)
 	if err != nil {
 		return nil, err
 	}
-	packaged := folder == "" && stream.Comment != unbuiltMark
 	if folder == "" && slices.ContainsFunc(all, func(f File) bool { return f.Name == "Chart.yaml" }) {
 		folder = "."
 	}

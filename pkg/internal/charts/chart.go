@@ -36,6 +36,8 @@ type Chart struct {
 	Digest string
 	// Packaged is true of an archive as Helm makes it, which brings all the dependencies that it is meant to have.
 	Packaged bool
+	// Broken tells of links in a folder's charts/ that lead nowhere. They are harmless only if charts/ is not used.
+	Broken error
 
 	own  *ownFiles
 	size budget

@@ -85,7 +85,11 @@ func Load(location, within string) (*Chart, error) {
 	if err := folder.read(""); err != nil {
 		return nil, err
 	}
-	return assemble(folder.files, &folder.budget, 0, false)
+	loaded, err := assemble(folder.files, &folder.budget, 0, false)
+	if err == nil {
+		loaded.Broken = folder.broken
+	}
+	return loaded, err
 }
 
 func confine(location, within string) error {
@@ -108,6 +112,7 @@ type folderReader struct {
 	rules        *ignore.Rules
 	budget       budget
 	files        []File
+	broken       error
 }
 
 func (r *folderReader) read(folder string) error {
@@ -119,7 +124,10 @@ func (r *folderReader) read(folder string) error {
 		name := path.Join(folder, entry.Name())
 		location := filepath.Join(r.root, name)
 		info, err := os.Stat(location)
-		if err != nil {
+		if folder == "charts" && errors.Is(err, fs.ErrNotExist) {
+			r.broken = errors.Join(r.broken, fmt.Errorf("%s is a link that leads nowhere", name))
+			continue
+		} else if err != nil {
 			return err
 		}
 		if r.rules.Ignore(name, info) || name == ".git" && r.within != "" {

@@ -53,7 +53,9 @@ func (f *Fetcher) withLocalDependencies(path, within string, trail []string) (*c
 			}
 		}
 		subchart := built[folder]
-		if !satisfies(subchart, dependency) {
+		if subchart.Broken != nil {
+			return nil, fmt.Errorf("dependency %s: %w", dependency.Name, subchart.Broken)
+		} else if !satisfies(subchart, dependency) {
 			return nil, fmt.Errorf("dependency %s %s: %s holds %s %s", dependency.Name, dependency.Version, dependency.Repository, subchart.Metadata.Name, subchart.Metadata.Version)
 		}
 		loaded = loaded.WithSubcharts(append(slices.DeleteFunc(slices.Clone(loaded.Subcharts), func(c *charts.Chart) bool {

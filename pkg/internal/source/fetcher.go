@@ -101,7 +101,9 @@ func (f *Fetcher) build(ctx context.Context, wanted config.Subchart) (*charts.Ch
 	}
 	var subcharts []*charts.Chart
 	if wanted.OwnSubcharts != config.Off {
-		subcharts = chart.Subcharts
+		if subcharts = chart.Subcharts; chart.Broken != nil {
+			return nil, chart.Broken
+		}
 	}
 	var failures error
 	injected := map[string]bool{}
@@ -115,10 +117,15 @@ func (f *Fetcher) build(ctx context.Context, wanted config.Subchart) (*charts.Ch
 	if failures != nil {
 		return nil, failures
 	}
-	if chart = chart.WithSubcharts(subcharts); wanted.OwnSubcharts == config.Off {
-		return chart, chart.CheckSize()
+	if chart = chart.WithSubcharts(subcharts); wanted.OwnSubcharts != config.Off {
+		return f.withRemoteDependencies(ctx, chart, injected, 0)
 	}
-	return f.withRemoteDependencies(ctx, chart, injected, 0)
+	for _, dependency := range chart.Metadata.Dependencies {
+		if !injected[dependency.Name] {
+			failures = errors.Join(failures, fmt.Errorf("it declares the dependency %s, which subcharts lacks while ownSubcharts is false", dependency.Name))
+		}
+	}
+	return chart, errors.Join(failures, chart.CheckSize())
 }
 
 func without(subcharts []*charts.Chart, name string) []*charts.Chart {
