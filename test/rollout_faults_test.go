@@ -19,6 +19,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 )
 
@@ -95,7 +97,9 @@ func behindWatchProxy(t *testing.T) (rolloutSite, *watchProxy) {
 // mendImage lets a pod that cannot pull start, as if its image had been pushed.
 func (s rolloutSite) mendImage(release string) {
 	s.Helper()
-	s.kubectl("--kubeconfig", filepath.Join(bed.cluster, "system.kubeconfig"), "set", "image", "pod/"+s.firstPod(release), "app=app:v1")
+	patch := []byte(`{"spec": {"containers": [{"name": "app", "image": "app:v1"}]}}`)
+	_, err := bed.client.CoreV1().Pods(s.namespace).Patch(s.Context(), s.firstPod(release), types.StrategicMergePatchType, patch, metav1.PatchOptions{})
+	require.NoError(s, err)
 }
 
 func TestRolloutSurvivesAnExpiredWatch(t *testing.T) {
@@ -128,14 +132,21 @@ func TestRolloutSurvivesAnOutage(t *testing.T) {
 }
 
 // The fault's grace ends while the watches still show it, after it has been mended.
+// They also miss that another Deployment was swapped for a healthy one of the same name.
 func TestRolloutSurvivesASilentWatch(t *testing.T) {
 	s, proxy := behindWatchProxy(t)
-	run := s.begin([]rolloutCase{{name: "web", values: "tag: nopull"}}, "--fail-after", "12s")
+	run := s.begin([]rolloutCase{
+		{name: "web", values: "tag: nopull"},
+		{name: "namesake", values: "tag: unready", fails: []string{"was deleted during the wait"}},
+	}, "--fail-after", "12s")
 	run.await("web", "cannot pull")
+	run.await("namesake", "Deployment/namesake")
 	s.eventually("the Deployment, its ReplicaSets and its pods are watched", func() bool {
 		return proxy.eachWatch(func(w *proxiedWatch) { w.muted.Store(true) }) >= 3
 	})
 	s.mendImage("web")
+	s.kubectl("delete", "deployment", "namesake", "--wait=false")
+	s.kubectl("create", "deployment", "namesake", "--image", "app:v1")
 	run.check()
 }
 

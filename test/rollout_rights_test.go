@@ -111,4 +111,5 @@ func TestRolloutWithFewerRights(t *testing.T) {
 	for _, run := range runs {
 		run.check()
 	}
+	without("blind", "deployments").begin([]rolloutCase{{name: "polls", fails: []string{"Deployment/polls: cannot be read", "forbidden"}}}, "status").check()
 }

@@ -2,6 +2,7 @@ package test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -162,7 +163,7 @@ func TestRolloutBlamesOnlyTheNewRevision(t *testing.T) {
 	}, "--fail-after", "1s").check()
 
 	s.timeOut([]rolloutCase{{name: "ordered", values: "kind: StatefulSet", fails: []string{"pod ordered-0 of an earlier revision is not ready", "delete the pod"}}})
-	s.kubectl("delete", "pod", "ordered-0")
+	s.kubectl("delete", "pod", "ordered-0", "--wait=false") // kubectl would wait for its replacement to go too
 	s.begin([]rolloutCase{{name: "reverted"}, {name: "surge"}, {name: "ordered", values: "kind: StatefulSet"}}, "--fail-after", "1s").check()
 }
 
@@ -206,4 +207,38 @@ func TestRolloutTellsNoCountsInItsFirstSecond(t *testing.T) {
 	s.unblock(s.firstPod("web"))
 	run.check()
 	assert.GreaterOrEqual(s, run.told("web", "Deployment/")[0].Time.Sub(run.told("web", "")[0].Time), time.Second)
+}
+
+// The simulated kubelet leaves these pods alone, and the test writes their status.
+func TestRolloutJudgesWhatAKubeletReports(t *testing.T) {
+	s := rolloutsOn(newSite(t))
+	const untouched = "sim: {start-after: 1h}"
+	run := s.begin([]rolloutCase{
+		{name: "misnamed", values: untouched, settings: "wait: {failAfter: 1h}", fails: []string{"container app: InvalidImageName"}},
+		{name: "appeared", values: untouched + ", objects: [{apiVersion: v1, kind: Secret, metadata: {name: appeared}}]"},
+		{name: "missing", values: untouched, fails: []string{"CreateContainerConfigError", `secret "missing" not found`}},
+	}, "--fail-after", "1s")
+	for _, id := range []string{"misnamed", "appeared", "missing"} {
+		reason, message := "CreateContainerConfigError", fmt.Sprintf("secret %q not found", id)
+		if id == "misnamed" {
+			reason, message = "InvalidImageName", "invalid reference format"
+		}
+		s.patch("v1/pods", s.firstPod(id), fmt.Sprintf(`{"status": {"containerStatuses": [
+			{"name": "app", "state": {"waiting": {"reason": %q, "message": %q}}}]}}`, reason, message), "status")
+		if id == "appeared" {
+			run.await(id, message)
+		}
+	}
+	s.eventually("the grace for a missing Secret has passed", func() bool { return slices.Contains(s.history("missing"), "failed") })
+	s.patch("v1/pods", s.firstPod("appeared"), `{"metadata": {"annotations": {"sim/start-after": "0s"}}}`)
+	run.check()
+}
+
+func TestRolloutOfOneRelease(t *testing.T) {
+	s := rolloutsOn(newSite(t))
+	crashing := []string{"upgrade", "--install", "web", "./workload", "--set", "tag=crash"}
+	assert.Contains(s, s.fails(append(crashing, "--wait-rollout", "--fail-after", "1s")...).release("web").Error, lastLogLine)
+	helms := s.fails(append(crashing, "--wait", "--timeout", "3s")...).release("web").Error
+	assert.Contains(s, helms, "Helm's wait failed")
+	assert.Contains(s, helms, lastLogLine)
 }
