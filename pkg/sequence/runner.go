@@ -79,7 +79,9 @@ func (r *Runner) emit(e event.Event) {
 	if r.options.Events == nil || e.Type == event.Debug && !r.options.Settings.Debug {
 		return
 	}
-	e.Message = r.secrets.Text(e.Message)
+	if e.Type != event.Started { // its message is the command's name, and masking would read every stored Secret
+		e.Message = r.secrets.Text(e.Message)
+	}
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	e.Time = time.Now()

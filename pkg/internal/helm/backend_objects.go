@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
+	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -32,6 +33,7 @@ const (
 	dataKey = "release"
 	// maxDecoded is far above any release that fits in a Secret.
 	maxDecoded = 128 << 20
+	quickLevel = 3
 	// What a description and a hook's times add to a stored revision, in bytes.
 	outcomeRoom, hookRoom = 2048, 128
 )
@@ -82,7 +84,11 @@ func (b objectBackend) read(ctx context.Context, head Head) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("it is damaged: %w", err)
 	}
-	return io.ReadAll(io.LimitReader(stream, maxDecoded))
+	// A gzip stream ends with its unpacked size.
+	size := min(int(binary.LittleEndian.Uint32(packed[len(packed)-4:])), 10*len(packed))
+	text := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+	_, err = text.ReadFrom(io.LimitReader(stream, maxDecoded))
+	return text.Bytes(), err
 }
 
 // encode compresses quickly, and as hard as Helm does only where the release would not fit otherwise.
@@ -97,7 +103,7 @@ func encode(r *release.Release, isNew bool) ([]byte, error) {
 		return nil, err
 	}
 	var packed bytes.Buffer
-	for _, level := range []int{gzip.DefaultCompression, gzip.BestCompression} {
+	for _, level := range []int{quickLevel, gzip.BestCompression} {
 		packed.Reset()
 		stream, _ := gzip.NewWriterLevel(&packed, level)
 		if _, err := stream.Write(text); err != nil || stream.Close() != nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"sync"
 
+	jsonv2 "github.com/go-json-experiment/json"
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/release"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
@@ -25,14 +26,17 @@ type Stored struct {
 
 func decodeStored(head Head, text []byte) (*Stored, error) {
 	var outline struct {
-		Info        *release.Info
-		Chart       struct{ Metadata *chart.Metadata }
-		Config      json.RawMessage
-		Manifest    string
-		Hooks       []*release.Hook
-		ApplyMethod string `json:"apply_method"`
+		Info  *release.Info `json:"info"`
+		Chart struct {
+			Metadata *chart.Metadata `json:"metadata"`
+		} `json:"chart"`
+		Config      json.RawMessage `json:"config"`
+		Manifest    string          `json:"manifest"`
+		Hooks       []*release.Hook `json:"hooks"`
+		ApplyMethod string          `json:"apply_method"`
 	}
-	if err := json.Unmarshal(text, &outline); err != nil {
+	// This decoder passes over the chart several times faster than the standard one.
+	if err := jsonv2.Unmarshal(text, &outline); err != nil {
 		return nil, err
 	}
 	if outline.Info == nil || outline.Chart.Metadata == nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/helm-sequence/helm-sequence/pkg/config"
 	"github.com/helm-sequence/helm-sequence/pkg/event"
+	"github.com/helm-sequence/helm-sequence/pkg/internal/cluster"
 	"github.com/helm-sequence/helm-sequence/pkg/internal/helm"
 	"github.com/helm-sequence/helm-sequence/pkg/internal/render"
 	"github.com/helm-sequence/helm-sequence/pkg/rollout"
@@ -62,7 +63,11 @@ func (r *Release) planHolds(ctx context.Context, newest helm.Head, since time.Ti
 	} else if r.Drift || r.Changes() && p.repairsOnly() {
 		return false, nil
 	}
-	apis, err := r.Store.Cluster.APIs(ctx, since)
+	discovered := since
+	if len(p.observed.APIs) == 0 && p.observed.AllAPIs == "" { // no new API could alter this render
+		discovered = cluster.Always
+	}
+	apis, err := r.Store.Cluster.APIs(ctx, discovered)
 	if err != nil {
 		return false, err
 	}
