@@ -11,7 +11,8 @@ export KUBECONFIG=$dir/kubeconfig KUBECACHEDIR=$dir/cache
 programs=(kwok kube-scheduler kube-controller-manager kube-apiserver etcd)
 
 launch() {
-  nohup "$@" >>"$dir/$1.log" 2>&1 </dev/null &
+  # Less garbage collection leaves more of two cores to what is being tested.
+  GOGC=400 nohup "$@" >>"$dir/$1.log" 2>&1 </dev/null &
   echo $! >"$dir/$1.pid"
 }
 
@@ -44,7 +45,7 @@ launch_api() {
     --etcd-servers "http://127.0.0.1:${etcd_port:?}" --endpoint-reconciler-type none \
     --service-cluster-ip-range 127.96.0.0/16 --kubelet-preferred-address-types InternalIP \
     --disable-admission-plugins MutatingAdmissionWebhook,ValidatingAdmissionWebhook \
-    --allow-privileged --authorization-mode RBAC --token-auth-file "$dir/tokens.csv" \
+    --enable-priority-and-fairness=false --allow-privileged --authorization-mode RBAC --token-auth-file "$dir/tokens.csv" \
     --tls-cert-file "$dir/tls.crt" --tls-private-key-file "$dir/tls.key" \
     --service-account-issuer https://127.0.0.1 --service-account-key-file "$dir/tls.key" \
     --service-account-signing-key-file "$dir/tls.key" \

@@ -91,7 +91,7 @@ func (a *app) execute(ctx context.Context, args []string) int {
 }
 
 func (a *app) addOutputFlags(flags *pflag.FlagSet) {
-	flags.StringVarP(&a.print.Format, "output", "o", "text", "the report's format: text, json, jsonl or markdown")
+	flags.StringVarP(&a.print.Format, "output", "o", "text", "the report's format: text, json, jsonl, yaml or markdown")
 }
 
 func (a *app) addChangeFlags(flags *pflag.FlagSet) {

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -43,7 +44,11 @@ func (s *siteFlags) addInputs(flags *pflag.FlagSet, fileHelp, setForm string) {
 }
 
 func (s *siteFlags) addSelection(flags *pflag.FlagSet) {
-	flags.StringSliceVar(&s.Overrides.Only, "only", nil, "act only on these releases or groups, by `name` or glob")
+	// A StringSlice would take an empty name, as from an unset variable, for "all".
+	flags.Func("only", "act only on these releases or groups, by `name` or glob", func(names string) error {
+		s.Overrides.Only = append(s.Overrides.Only, strings.Split(names, ",")...)
+		return nil
+	})
 	s.addArmada(flags)
 }
 

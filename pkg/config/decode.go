@@ -38,11 +38,9 @@ func (d *decoder) fail(node *yaml.Node, format string, args ...any) {
 	d.problems.Add(d.position(node), format, args...)
 }
 
-var kindNames = map[yaml.Kind]string{yaml.ScalarNode: "a single value", yaml.MappingNode: "a map", yaml.SequenceNode: "a list"}
-
 func (d *decoder) expect(node *yaml.Node, kind yaml.Kind, key string) bool {
 	if node.Kind != kind {
-		d.fail(node, "%s must be %s, not %s", key, kindNames[kind], kindNames[node.Kind])
+		d.fail(node, "%s must be %s, not %s", key, yamlfile.KindNames[kind], yamlfile.KindNames[node.Kind])
 	}
 	return node.Kind == kind
 }

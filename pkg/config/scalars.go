@@ -75,7 +75,7 @@ type Values struct {
 	Inline map[string]any
 }
 
-// Duration is a length of time, written as 90s, 5m or bare seconds. It is a pflag.Value.
+// Duration is a length of time, written as 90s, 5m or bare seconds.
 type Duration time.Duration
 
 // Set parses text into d.
@@ -99,9 +99,6 @@ func (d Duration) String() string {
 	}
 	return strings.Replace(text, "h0m", "h", 1)
 }
-
-// Type names the flag's argument in help.
-func (Duration) Type() string { return "duration" }
 
 // Or returns the duration, or fallback if it is unset.
 func (d *Duration) Or(fallback time.Duration) time.Duration {

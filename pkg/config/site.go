@@ -90,6 +90,11 @@ func (f *File) Resolve(overrides Overrides) (*Site, error) {
 			name(target.Settings)
 		}
 	}
+	// Defaults that leave the context to groups or releases do not name the current cluster.
+	named := func(place Place) bool { return place.KubeContext != "" }
+	if slices.ContainsFunc(site.Places, named) && !slices.ContainsFunc(site.Targets, func(t *Target) bool { return t.KubeContext == "" }) {
+		site.Places = slices.DeleteFunc(site.Places, func(place Place) bool { return !named(place) })
+	}
 	if len(site.Places) == 0 {
 		name(Settings{Namespace: overrides.Namespace})
 	}

@@ -41,7 +41,7 @@ func New(options Options) (*Printer, error) {
 	case "json", "jsonl", "markdown", "yaml":
 		return &Printer{options: options}, nil
 	}
-	return nil, fmt.Errorf("-o %s is not known; use text, json, jsonl or markdown", options.Format)
+	return nil, fmt.Errorf("-o %s is not known; use text, json, jsonl, yaml or markdown", options.Format)
 }
 
 // Event prints what a run is doing, in the formats that tell that.

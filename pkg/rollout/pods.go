@@ -151,22 +151,26 @@ func (s *session) confirmPods(t *target, v verdict) verdict {
 		return s.unreadable(err)
 	}
 	deployment, isDeployment := t.live.(*appsv1.Deployment)
-	var steady, leaving int32
+	var steady, leaving, serving int32
 	for _, pod := range pods.all {
 		switch current := slices.Contains(pods.current, pod); {
 		case pod.DeletionTimestamp != nil || s.Replaced[pod.UID] || isDeployment && !current && pod.Status.Phase == corev1.PodRunning:
 			leaving++
 		case current && ready(pod) && !heldByPartition(t.live, pod, v.partition) && s.settled(t, pod, settle):
-			steady++
+			steady, serving = steady+1, serving+1
+		case ready(pod):
+			serving++
 		}
 	}
 	if refused(err) { // the status is all there is to go by
-		if steady, leaving = v.pods, 0; isDeployment {
+		if steady, leaving, serving = v.pods, 0, v.needed; isDeployment {
 			leaving = ptr.Deref(deployment.Status.TerminatingReplicas, 0)
 		}
 	}
 	if steady < v.pods {
 		v.state, v.message = pending, fmt.Sprintf("%d of %d new pods have run steadily", steady, v.pods)
+	} else if serving < v.needed && len(s.Replaced) > 0 {
+		v.state, v.message = pending, fmt.Sprintf("%d of %d recreated pods are ready", serving, v.needed)
 	} else if leaving > 0 && drain {
 		v.state, v.message = pending, plural(int(leaving), "old pod")+" still terminating"
 	}

@@ -33,6 +33,7 @@ type verdict struct {
 	unknown bool   // it could not be read, so no grace runs
 	// pods is how many of the new revision must be ready; spare is how many more may fail.
 	pods, spare int32
+	needed      int32 // of any revision
 	partition   int32 // a StatefulSet's pods below this one do not count towards them
 	drains      bool  // it is scaled to zero, so its pods must be gone
 }

@@ -83,7 +83,7 @@ func (w *Watcher) Prepare(ctx context.Context, objects []*unstructured.Unstructu
 	session.live = true
 	for _, object := range objects {
 		if resource, err := w.cluster.Resolve(ctx, object.GroupVersionKind()); err == nil && RunsOnce(object.GroupVersionKind()) {
-			for f := session.feed(feedKey{resource, object.GetNamespace(), ""}); f.state() == errNotRead && ctx.Err() == nil; {
+			for f := session.feed(feedKey{resource, object.GetNamespace(), ""}); errors.Is(f.state(), errNotRead) && ctx.Err() == nil; {
 				session.pause()
 			}
 		}

@@ -24,7 +24,7 @@ type counts struct {
 
 func (c counts) judge(want expectation) verdict {
 	needed := want.minReady.Of(c.desired)
-	v := verdict{spare: c.desired - needed, drains: c.desired == 0}
+	v := verdict{needed: needed, spare: c.desired - needed, drains: c.desired == 0}
 	v.pods = max(needed-c.held, min(c.updated, c.desired)-v.spare, 0)
 	// An old pod never stands in for a new one.
 	surplusOld := max(c.total-c.updated-c.held, 0)

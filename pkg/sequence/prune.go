@@ -45,7 +45,9 @@ func (n *run) prune(options UpOptions) error {
 		name := o.history.Newest().Name
 		target := &config.Target{Stage: i, Selected: true}
 		target.ID, target.Name, target.Namespace, target.KubeContext = o.place.Namespace+"/"+name, name, o.place.Namespace, o.place.KubeContext
-		target.Timeout = n.site.Timeout
+		if target.Timeout = n.site.Timeout; len(n.clusters) > 1 {
+			target.ID = o.place.KubeContext + ":" + target.ID
+		}
 		r := n.newRelease(target)
 		if r.Store, r.Watcher, err = n.store(o.place); err != nil {
 			return err

@@ -58,7 +58,7 @@ type tool struct {
 }
 
 var sequence = tool{"sequence", func(work string, s site) []command {
-	text := fmt.Sprintf("defaults: {wait: %t}\ngroups:\n", s.wait)
+	text := fmt.Sprintf("defaults: {wait: %t, timeout: 1m}\ngroups:\n", s.wait)
 	for i, r := range s.releases {
 		if i == 0 || r.group != s.releases[i-1].group {
 			text += fmt.Sprintf("- name: g%d\n  releases:\n", r.group)

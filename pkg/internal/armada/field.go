@@ -56,16 +56,14 @@ func (f field) warn(format string, args ...any) {
 	f.doc.notes.Add(f.at, "%s", f.describe(format, args...))
 }
 
-var kindNames = map[yaml.Kind]string{yaml.ScalarNode: "a single value", yaml.MappingNode: "a map", yaml.SequenceNode: "a list"}
-
 // expect reports whether the field is there and of a kind.
 func (f field) expect(kind yaml.Kind) bool {
 	switch {
 	case !f.present() || f.is(kind):
 	case yamlfile.IsNull(f.node):
-		f.fail("is empty; it must be %s", kindNames[kind])
+		f.fail("is empty; it must be %s", yamlfile.KindNames[kind])
 	default:
-		f.fail("must be %s, not %s", kindNames[kind], kindNames[f.node.Kind])
+		f.fail("must be %s, not %s", yamlfile.KindNames[kind], yamlfile.KindNames[f.node.Kind])
 	}
 	return f.is(kind)
 }

@@ -112,8 +112,8 @@ func (s *Session) CheckSize(revision Revision) error {
 	if _, limited := s.Store.backend.(objectBackend); !limited {
 		return nil
 	}
-	_, err := encode(&release.Release{
+	_, err := encode(entry{Release: &release.Release{
 		Chart: revision.Chart, Config: revision.Values, Manifest: revision.Manifest, Hooks: revision.Hooks, Info: &release.Info{Notes: revision.Notes},
-	}, true)
+	}}, true)
 	return err
 }

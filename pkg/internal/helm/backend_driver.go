@@ -37,13 +37,13 @@ func (b driverBackend) read(_ context.Context, head Head) ([]byte, error) {
 	return json.Marshal(r)
 }
 
-func (b driverBackend) write(ctx context.Context, r *release.Release, create bool) error {
+func (b driverBackend) write(ctx context.Context, r entry, create bool) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	} else if create {
-		return b.driver.Create(headOf(r).key(), r)
+		return b.driver.Create(headOf(r.Release).key(), r.Release)
 	}
-	return b.driver.Update(headOf(r).key(), r)
+	return b.driver.Update(headOf(r.Release).key(), r.Release)
 }
 
 func (b driverBackend) remove(_ context.Context, head Head) error {

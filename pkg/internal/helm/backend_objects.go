@@ -7,6 +7,7 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -93,7 +94,7 @@ func (b objectBackend) read(ctx context.Context, head Head) ([]byte, error) {
 
 // encode compresses quickly, and as hard as Helm does only where the release would not fit otherwise.
 // A new revision must leave room for its outcome, or it could never stop being pending.
-func encode(r *release.Release, isNew bool) ([]byte, error) {
+func encode(r entry, isNew bool) ([]byte, error) {
 	reserve := 0
 	if isNew {
 		reserve = outcomeRoom + hookRoom*len(r.Hooks)
@@ -106,7 +107,8 @@ func encode(r *release.Release, isNew bool) ([]byte, error) {
 	for _, level := range []int{quickLevel, gzip.BestCompression} {
 		packed.Reset()
 		stream, _ := gzip.NewWriterLevel(&packed, level)
-		if _, err := stream.Write(text); err != nil || stream.Close() != nil {
+		_, err := stream.Write(text)
+		if err = errors.Join(err, stream.Close()); err != nil {
 			return nil, err
 		}
 		if base64.StdEncoding.EncodedLen(packed.Len())+reserve <= corev1.MaxSecretSize {
@@ -123,7 +125,7 @@ func encode(r *release.Release, isNew bool) ([]byte, error) {
 		(base64.StdEncoding.EncodedLen(packed.Len())+reserve)>>10+1, strings.Join(largest, ", "))
 }
 
-func (b objectBackend) write(ctx context.Context, r *release.Release, create bool) error {
+func (b objectBackend) write(ctx context.Context, r entry, create bool) error {
 	encoded, err := encode(r, create)
 	if err != nil {
 		return err

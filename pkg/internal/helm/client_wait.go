@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"helm.sh/helm/v3/pkg/kube"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/cli-runtime/pkg/resource"
 
@@ -102,9 +103,7 @@ func (s *Session) AwaitUnchanged(ctx context.Context, manifest string) error {
 	if err != nil {
 		return err
 	}
-	return r.client.helmWait(resources.Filter(func(info *resource.Info) bool {
-		return info.Get() == nil
-	}))
+	return r.client.helmWait(resources.Filter(func(info *resource.Info) bool { return !apierrors.IsNotFound(info.Get()) }))
 }
 
 // WatchUntilReady is called for each hook.

@@ -12,7 +12,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/helm-sequence/helm-sequence/pkg/config"
+	"github.com/helm-sequence/helm-sequence/pkg/diff"
 	"github.com/helm-sequence/helm-sequence/pkg/event"
+	"github.com/helm-sequence/helm-sequence/pkg/internal/record"
 )
 
 // earlierHookGrace is how soon an earlier run's hook that cannot start, or keeps crashing, is given up.
@@ -66,7 +68,8 @@ func earlierRuns(hook *release.Hook, failed []*release.Release) []*release.Hook 
 func (c *client) resumeHooks(planned []*release.Hook) []*release.Hook {
 	hooks := make([]*release.Hook, len(planned))
 	for i, original := range planned {
-		if hooks[i] = new(*original); len(earlierRuns(original, c.failed)) > 0 {
+		// One that is deleted on success can only be there after a failure, whose revision atomic may have erased.
+		if hooks[i] = new(*original); len(earlierRuns(original, c.failed)) > 0 || slices.Contains(original.DeletePolicies, release.HookSucceeded) {
 			c.allowRerun(hooks[i])
 		}
 	}
@@ -126,16 +129,20 @@ func owed(hooks []*release.Hook, failed []*release.Release, on release.HookEvent
 // AwaitEarlierHooks lets the hooks of an earlier run end by themselves, since one may be a migration.
 // It comes before all else, because the next run's first hooks replace what a running one relies on.
 // One that timed out and is not among the planned any more is being replaced on purpose.
-func (s *Session) AwaitEarlierHooks(ctx context.Context, planned []*release.Hook) error {
+func (s *Session) AwaitEarlierHooks(ctx context.Context, planned Revision) error {
 	failed, err := s.failedRevisions()
+	if last := len(s.History) - 1; err == nil && len(failed) == 0 && last > 0 && s.History[last-1].Status == release.StatusFailed {
+		failed = make([]*release.Release, 1) // a rollback does not end the hooks of what it undoes
+		failed[0], err = s.load(s.History[last-1])
+	}
 	if err != nil {
 		return err
 	}
 	var unended []*release.Hook
 	for _, r := range failed {
-		interrupted := strings.HasPrefix(r.Info.Description, describe(ErrInterrupted))
+		retried := strings.HasPrefix(r.Info.Description, describe(ErrInterrupted)) || sameInputs(r, planned)
 		for _, earlier := range r.Hooks {
-			if interrupted || slices.ContainsFunc(planned, func(hook *release.Hook) bool { return hook.Manifest == earlier.Manifest }) {
+			if retried || slices.ContainsFunc(planned.Hooks, func(hook *release.Hook) bool { return hook.Manifest == earlier.Manifest }) {
 				unended = append(unended, earlier)
 			}
 		}
@@ -147,6 +154,12 @@ func (s *Session) AwaitEarlierHooks(ctx context.Context, planned []*release.Hook
 	defer end()
 	r.client.phase = event.RunningHooks
 	return r.client.awaitHooks(unended)
+}
+
+// sameInputs is true of a plain retry, though its hooks may have other names or random parts.
+func sameInputs(earlier *release.Release, planned Revision) bool {
+	was, now := record.Read(earlier.Chart.Metadata, earlier.Manifest), record.Read(planned.Chart.Metadata, planned.Manifest)
+	return was != nil && now != nil && was.Bytes == now.Bytes && len(diff.Trees(earlier.Config, planned.Values)) == 0
 }
 
 // resumeDeleteHooks readies the hooks of an uninstall that was begun before.

@@ -161,7 +161,7 @@ func (s *Session) save(r *release.Release, create bool) error {
 		mark = strconv.Itoa(r.Version)
 	}
 	r.Labels = withLabels(r.Labels, map[string]string{leaseLabel: mark})
-	if err := s.Store.backend.write(ctx, r, create); err != nil {
+	if err := s.Store.backend.write(ctx, entry{r, s.applyMethods[r]}, create); err != nil {
 		return err
 	}
 	s.History = slices.Clone(s.History)

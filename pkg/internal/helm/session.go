@@ -46,7 +46,8 @@ type Session struct {
 	Warn     func(string)
 	Debug    func(format string, args ...any)
 
-	loaded map[int]*release.Release
+	loaded       map[int]*release.Release
+	applyMethods map[*release.Release]string
 }
 
 // Extras are the parts of helm upgrade that a sequence file has no setting for.
@@ -61,7 +62,7 @@ type Extras struct {
 
 // Open completes a session.
 func Open(s Session) *Session {
-	s.loaded = map[int]*release.Release{}
+	s.loaded, s.applyMethods = map[int]*release.Release{}, map[*release.Release]string{}
 	return &s
 }
 
@@ -71,8 +72,8 @@ func (s *Session) Remember(stored *Stored) error {
 	if err != nil {
 		return fmt.Errorf("cannot read revision %d of the stored release: %w", stored.Revision, err)
 	}
-	whole.Labels = stored.Labels
-	s.loaded[stored.Revision] = whole
+	whole.Labels, whole.Config = stored.Labels, stored.Config
+	s.loaded[stored.Revision], s.applyMethods[whole] = whole, stored.ApplyMethod
 	return nil
 }
 

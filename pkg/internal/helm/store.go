@@ -62,7 +62,7 @@ func (h History) LastGood() Head {
 type backend interface {
 	heads(ctx context.Context, selector labels.Set) ([]Head, error)
 	read(ctx context.Context, head Head) (json []byte, err error)
-	write(ctx context.Context, r *release.Release, create bool) error
+	write(ctx context.Context, r entry, create bool) error
 	remove(ctx context.Context, head Head) error
 	label(ctx context.Context, head Head, changes map[string]*string) error
 }

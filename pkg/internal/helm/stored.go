@@ -19,9 +19,16 @@ type Stored struct {
 	Config   map[string]any // whole numbers are int64, so that large ones stay exact
 	Manifest string
 	Hooks    []*release.Hook
-	ByHelm4  bool
+	// ApplyMethod is set only by Helm 4.
+	ApplyMethod string
 	// Release decodes all of it, as Helm does. The result is shared.
 	Release func() (*release.Release, error)
+}
+
+// entry is a revision as it is written, with the field of Helm 4's that rewriting it must not drop.
+type entry struct {
+	*release.Release
+	ApplyMethod string `json:"apply_method,omitempty"`
 }
 
 func decodeStored(head Head, text []byte) (*Stored, error) {
@@ -45,7 +52,7 @@ func decodeStored(head Head, text []byte) (*Stored, error) {
 	head.Status = outline.Info.Status
 	stored := &Stored{
 		Head: head, Info: outline.Info, Metadata: outline.Chart.Metadata, Config: map[string]any{},
-		Manifest: outline.Manifest, Hooks: outline.Hooks, ByHelm4: outline.ApplyMethod != "",
+		Manifest: outline.Manifest, Hooks: outline.Hooks, ApplyMethod: outline.ApplyMethod,
 	}
 	stored.Release = sync.OnceValues(func() (*release.Release, error) {
 		whole := &release.Release{Labels: head.Labels}

@@ -104,17 +104,22 @@ func (r *Redactor) addObject(object diff.Object) {
 			continue
 		}
 		r.data[text], r.newData = true, append(r.newData, text)
-		r.add(text)
-		for line := range strings.Lines(text) {
-			if trimmed := strings.TrimSpace(line); r.maskable(trimmed) {
-				r.lines[trimmed] = true
-			}
-			if strings.ContainsFunc(line, unicode.IsLetter) && len(line) > 2*minLength {
-				r.add(line)
-			}
-			for _, match := range assignment.FindAllStringSubmatch(line, -1) {
-				r.add(match[1])
-			}
+		r.addWithLines(text)
+	}
+}
+
+// addWithLines learns a secret so that a comparison by lines cannot show it either.
+func (r *Redactor) addWithLines(text string) {
+	r.add(text)
+	for line := range strings.Lines(text) {
+		if trimmed := strings.TrimSpace(line); r.maskable(trimmed) {
+			r.lines[trimmed] = true
+		}
+		if strings.ContainsFunc(line, unicode.IsLetter) && len(line) > 2*minLength {
+			r.add(line)
+		}
+		for _, match := range assignment.FindAllStringSubmatch(line, -1) {
+			r.add(match[1])
 		}
 	}
 }
@@ -178,7 +183,9 @@ func (r *Redactor) addValue(path string, value any) {
 		}
 	case string:
 		looksGenerated := len(v) >= 8 && strings.ContainsFunc(v, unicode.IsDigit) && strings.ContainsFunc(v, unicode.IsLetter)
-		if namesSecret(path) || looksGenerated && !r.suspects[v] && r.inData(v) {
+		if namesSecret(path) {
+			r.addWithLines(v)
+		} else if looksGenerated && !r.suspects[v] && r.inData(v) {
 			r.add(v)
 		} else if looksGenerated {
 			r.suspects[v] = true

@@ -32,6 +32,7 @@ func (p *planner) movedCauses() ([]string, error) {
 	add(p.record.Helm4 != p.Helm4, "another major version of Helm rendered it")
 	add(p.record.Opaque || p.opaque(), "what a post-renderer or DNS gives can change at any time")
 	moved, err := worldMoved(p.ctx, p.record, p.world, p.isAsWritten)
+	p.learnLookups()
 	return append(causes, moved...), err
 }
 

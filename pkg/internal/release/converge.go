@@ -129,7 +129,7 @@ func (r *Release) apply(c *claim) (made bool, err error) {
 			return false, err
 		}
 	}
-	if err := c.AwaitEarlierHooks(ctx, r.plan.revision.Hooks); err != nil {
+	if err := c.AwaitEarlierHooks(ctx, r.plan.revision); err != nil {
 		return false, err
 	}
 	if r.plan.reinstalls() {

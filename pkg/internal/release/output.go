@@ -1,6 +1,7 @@
 package release
 
 import (
+	"errors"
 	"regexp"
 	"slices"
 	"strconv"
@@ -32,7 +33,7 @@ func (p *planner) storedView() render.View {
 	if p.stored.Info.Description == "Install complete" { // also over an uninstalled release's history
 		revision = 1
 	}
-	return render.View{Revision: revision, IsInstall: revision == 1, Helm4: p.stored.ByHelm4}
+	return render.View{Revision: revision, IsInstall: revision == 1, Helm4: p.stored.ApplyMethod != ""}
 }
 
 // trials are two renders of one view, which differ only in what changes by itself.
@@ -95,10 +96,10 @@ func (p *planner) rendersAsStored() (bool, error) {
 	if err == nil && !same {
 		same, err = p.differsByOwnLookups(view, stored, current)
 	}
-	if same && !slices.Equal(current.first, current.second) && p.metadataMoved() {
-		return p.metadataIsUnused(view, current)
+	if !same || p.record == nil || slices.Equal(current.first, current.second) {
+		return same, err
 	}
-	return same, err
+	return p.nothingMovedUnseen(view, current)
 }
 
 // differsByOwnLookups is for a chart that makes a password at install and reads it back afterwards.
@@ -130,20 +131,52 @@ func (p *planner) differsByOwnLookups(view render.View, stored []manifest.Docume
 	return p.matches(current.first, blind, subjects...)
 }
 
-// metadataIsUnused finds a use of Chart.yaml that was set aside with a random value, as inside a checksum of both.
-// With the same stand-ins, the old Chart.yaml and the new must render alike.
-func (p *planner) metadataIsUnused(view render.View, current trials) (bool, error) {
+// nothingMovedUnseen looks for a moved cause that was set aside with a random value, as inside a checksum,
+// a salted hash or a certificate. With the same stand-ins, the old Chart.yaml and the new must render alike.
+// A looked-up object's old content is not known, so it must not reach such a place at all.
+func (p *planner) nothingMovedUnseen(view render.View, current trials) (bool, error) {
+	moved := map[render.Query]bool{}
+	for _, was := range p.record.Lookups {
+		answer := p.world.Found[was.Query]
+		if _, own := p.written(was.Query, answer); own == nil && answer.State != was.State {
+			moved[was.Query] = true
+		}
+	}
+	if len(moved) == 0 && !p.metadataMoved() {
+		return true, nil
+	}
 	view.Mode = render.Trial
 	again, err := p.prepared.job.Render(p.ctx, view)
 	if err != nil {
 		return false, err
+	}
+	exact := trials{current.first, again.Documents()}
+	if len(moved) > 0 {
+		if err := p.checkLookupsShow(view, moved, current, exact); err != nil {
+			return false, err
+		}
 	}
 	view.Metadata = p.oldMetadata
 	old, err := p.prepared.job.Render(p.ctx, view)
 	if err != nil {
 		return false, err
 	}
-	return p.matches(old.Documents(), trials{current.first, again.Documents()})
+	return p.matches(old.Documents(), exact)
+}
+
+// checkLookupsShow alters the objects, and fails if that changes more than a comparison would show.
+func (p *planner) checkLookupsShow(view render.View, moved map[render.Query]bool, current, exact trials) error {
+	view.Altered = moved
+	altered, err := p.prepared.job.Render(p.ctx, view)
+	if err != nil {
+		return err
+	}
+	all, err := p.changesFrom(altered.Documents(), exact)
+	shown, shownErr := p.changesFrom(altered.Documents(), current)
+	if len(all) > len(shown) {
+		return errors.New("a looked-up object goes into a value that changes by itself")
+	}
+	return errors.Join(err, shownErr)
 }
 
 func (p *planner) oldMetadata(c *chart.Chart) *chart.Metadata {

@@ -51,6 +51,8 @@ type View struct {
 	Mode      Mode
 	// Hidden objects look absent to lookup.
 	Hidden map[Query]bool
+	// Altered objects are found with other data in them.
+	Altered map[Query]bool
 	// Metadata, if set, stands in for each chart's Chart.yaml.
 	Metadata func(*chart.Chart) *chart.Metadata
 }
@@ -158,7 +160,7 @@ func (j *Job) execute(ctx context.Context, view View, watcher *probe) (map[strin
 	if watcher != nil && watcher.watchesAPIs {
 		values["Capabilities"] = j.World.watchedCapabilities(capabilities, watcher)
 	}
-	return engine.RenderWithClientProvider(copied, values, lookups{ctx: ctx, world: j.World, hidden: view.Hidden, probe: watcher})
+	return engine.RenderWithClientProvider(copied, values, lookups{ctx: ctx, world: j.World, view: view, probe: watcher})
 }
 
 // copyChart copies the tree but not its content, and lets change replace each copy's fields.

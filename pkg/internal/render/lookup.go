@@ -13,11 +13,11 @@ import (
 // lookups is the client behind the lookup function. The engine calls only the methods below.
 type lookups struct {
 	dynamic.NamespaceableResourceInterface
-	ctx    context.Context
-	world  *World
-	hidden map[Query]bool
-	probe  *probe
-	query  Query
+	ctx   context.Context
+	world *World
+	view  View
+	probe *probe
+	query Query
 }
 
 var errAbsent = apierrors.NewNotFound(schema.GroupResource{}, "")
@@ -48,11 +48,36 @@ func (l lookups) List(context.Context, metav1.ListOptions) (*unstructured.Unstru
 	answer, err := l.world.Lookup(l.ctx, l.query)
 	if err != nil {
 		return nil, err
-	} else if answer.State == "" || l.hidden[l.query] {
+	} else if answer.State == "" || l.view.Hidden[l.query] {
 		return nil, errAbsent
 	}
 	list := &unstructured.UnstructuredList{Items: answer.Objects}
 	list.SetAPIVersion(l.query.APIVersion)
 	list.SetKind(l.query.Kind + "List")
-	return list.DeepCopy(), nil // templates can change what they are given
+	list = list.DeepCopy() // templates can change what they are given
+	for _, item := range list.Items {
+		for key, value := range item.Object {
+			if l.view.Altered[l.query] && key != "metadata" && key != "kind" && key != "apiVersion" {
+				item.Object[key] = altered(value)
+			}
+		}
+	}
+	return list, nil
+}
+
+// altered puts four characters before every text, which leaves base64 valid.
+func altered(value any) any {
+	switch v := value.(type) {
+	case string:
+		return "eHh4" + v
+	case []any:
+		for i := range v {
+			v[i] = altered(v[i])
+		}
+	case map[string]any:
+		for key := range v {
+			v[key] = altered(v[key])
+		}
+	}
+	return value
 }

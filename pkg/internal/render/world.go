@@ -64,7 +64,12 @@ func (w *World) Has(version string) bool {
 // Serves reports whether the cluster has a kind, now or as promised.
 func (w *World) Serves(kind schema.GroupVersionKind) (now, promised bool) {
 	_, now = w.apis.Kinds[kind]
-	return now, slices.Contains(w.promised, kind.GroupVersion().String()+"/"+kind.Kind)
+	return now, slices.Contains(w.promised, APIName(kind))
+}
+
+// APIName is what templates call a kind.
+func APIName(kind schema.GroupVersionKind) string {
+	return kind.GroupVersion().String() + "/" + kind.Kind
 }
 
 func (w *World) versions() []string {

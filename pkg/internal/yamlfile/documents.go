@@ -50,6 +50,9 @@ func Documents(text []byte) ([]*yaml.Node, error) {
 	}
 }
 
+// KindNames are for messages.
+var KindNames = map[yaml.Kind]string{yaml.ScalarNode: "a single value", yaml.MappingNode: "a map", yaml.SequenceNode: "a list"}
+
 // IsNull reports whether a node is YAML's null.
 func IsNull(node *yaml.Node) bool { return node.Tag == "!!null" }
 

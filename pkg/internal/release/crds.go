@@ -1,0 +1,61 @@
+package release
+
+import (
+	"helm.sh/helm/v3/pkg/chart"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/helm-sequence/helm-sequence/pkg/config"
+	"github.com/helm-sequence/helm-sequence/pkg/diff"
+	"github.com/helm-sequence/helm-sequence/pkg/internal/manifest"
+	"github.com/helm-sequence/helm-sequence/pkg/internal/render"
+)
+
+func crdDocuments(crds []chart.CRD) []manifest.Document {
+	var documents []manifest.Document
+	for _, crd := range crds {
+		for _, document := range manifest.Split(string(crd.File.Data), nil) {
+			documents = append(documents, manifest.Document{Source: crd.Filename, Text: document.Text})
+		}
+	}
+	return documents
+}
+
+func apiVersionsOf(crds []*unstructured.Unstructured) []string {
+	var versions []string
+	for _, crd := range crds {
+		for _, kind := range manifest.DefinedKinds(crd) {
+			versions = append(versions, kind.GroupVersion().String(), render.APIName(kind))
+		}
+	}
+	return versions
+}
+
+// crdChanges compares the top chart's crds/. Those of subcharts are not stored, and show among the files.
+func (p *planner) crdChanges() ([]diff.Change, error) {
+	if p.record != nil && p.record.Bytes == p.Chart.Digest {
+		return nil, nil
+	}
+	previous, err := p.stored.Release()
+	if err != nil {
+		return nil, err
+	}
+	changes, err := crdChanges(&p.parser, previous.Chart, p.prepared.job.Chart)
+	for i := range changes {
+		if change := &changes[i]; p.Target.CRDs != config.UpdateCRDs || change.Op == diff.Remove && change.Path == "" {
+			change.Effect = diff.NotApplied
+		}
+	}
+	return changes, err
+}
+
+func crdChanges(parser *manifest.Parser, before, after *chart.Chart) ([]diff.Change, error) {
+	own := func(c *chart.Chart) []manifest.Document {
+		alone := &chart.Chart{Metadata: &chart.Metadata{}, Files: c.Files}
+		return crdDocuments(alone.CRDObjects())
+	}
+	sets, err := parser.Differing(own(before), own(after))
+	if err != nil {
+		return nil, err
+	}
+	return diff.Objects(sets[0], sets[1]), nil
+}
