@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"os"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -74,6 +76,10 @@ func (a *app) addConcurrency(flags *pflag.FlagSet) {
 }
 
 func (s *siteFlags) input(files []string) sequence.Input {
+	// Many renders make much short-lived garbage, so for a site memory is traded for time.
+	if os.Getenv("GOGC")+os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetGCPercent(200)
+	}
 	input := s.Input
 	input.Files, input.Overrides.Settings = slices.Clone(files), s.settings.resolved()
 	return input

@@ -15,13 +15,5 @@ const (
 func main() {
 	// A crash would otherwise exit with 2, which means "changed".
 	debug.SetTraceback("crash")
-	tuneGC()
 	os.Exit(newApp().execute(interruptible(), os.Args[1:]))
-}
-
-// tuneGC trades memory for time: a render makes much short-lived garbage, and a run is short.
-func tuneGC() {
-	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetGCPercent(200)
-	}
 }

@@ -102,13 +102,15 @@ func (b *bench) diff() {
 	b.run(command{"helm", "sequence", "upgrade", "--install", "large", chart, "--no-hooks"})
 	for _, edit := range [][]string{nil, {"--set", "commonLabels.edit=one"}} {
 		name := map[bool]string{true: "diff, no change", false: "diff, one value"}[edit == nil]
-		b.measure(name, sequence.name, *runs, func() []command {
-			return []command{append(command{"helm", "sequence", "diff", "large", chart}, edit...)}
-		})
-		if b.hasDiff {
-			b.measure(name, "helm-diff", *runs, func() []command {
-				return []command{append(command{"helm", "diff", "upgrade", "large", chart}, edit...)}
-			})
+		both := func(tool string, diff command) {
+			diff = append(diff, edit...)
+			b.measure(name, tool, *runs, func() []command { return []command{diff} })
+			if total := footprint(diff); total > 0 {
+				fmt.Printf("| %s, all processes together | %s | | | %d MB | | |\n", name, tool, total>>20)
+			}
+		}
+		if both(sequence.name, command{"helm", "sequence", "diff", "large", chart}); b.hasDiff {
+			both("helm-diff", command{"helm", "diff", "upgrade", "large", chart})
 		}
 	}
 }

@@ -78,8 +78,9 @@ var helmLoop = tool{"helm", func(work string, s site) (commands []command) {
 	return commands
 }}
 
+// Without --dry-run=server, lookups find nothing, and charts that keep a password refuse to render.
 var helmfile = tool{"helmfile", func(work string, s site) []command {
-	text := fmt.Sprintf("helmDefaults: {wait: %t}\nreleases:\n", s.wait)
+	text := fmt.Sprintf("helmDefaults: {wait: %t, diffArgs: [--dry-run=server]}\nreleases:\n", s.wait)
 	for _, r := range s.releases {
 		text += fmt.Sprintf("- {name: %s, namespace: %s, chart: %q, values: [%q], needs: [%s]}\n", r.name, r.namespace, r.chart, r.valuesFile(work), s.before(r, "%s/%s"))
 	}

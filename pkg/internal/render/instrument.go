@@ -85,6 +85,9 @@ func instrument(file *chart.File, wanted rewrites) *chart.File {
 		in.walk(defined.Root)
 	}
 	slices.SortFunc(in.splices, func(a, b splice) int { return cmp.Compare(a.at, b.at) })
+	if len(in.splices) == 0 {
+		return file
+	}
 	var text bytes.Buffer
 	offset = 0
 	for _, s := range in.splices {
