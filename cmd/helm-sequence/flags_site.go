@@ -2,8 +2,6 @@ package main
 
 import (
 	"context"
-	"os"
-	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -76,10 +74,7 @@ func (a *app) addConcurrency(flags *pflag.FlagSet) {
 }
 
 func (s *siteFlags) input(files []string) sequence.Input {
-	// Many renders make much short-lived garbage, so for a site memory is traded for time.
-	if os.Getenv("GOGC")+os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetGCPercent(200)
-	}
+	tuneGC(siteGC)
 	input := s.Input
 	input.Files, input.Overrides.Settings = slices.Clone(files), s.settings.resolved()
 	return input

@@ -73,6 +73,7 @@ func (u *upgradeFlags) addChartFlags(flags *pflag.FlagSet) {
 
 // options joins these flags with the ones that a file shares.
 func (u *upgradeFlags) options(runner *sequence.Runner, name, chart string, site *siteFlags, repair sequence.UpOptions) (sequence.UpgradeOptions, error) {
+	tuneGC(releaseGC)
 	o := u.UpgradeOptions
 	if !slices.Contains([]string{"none", "false", "client", "server", "true"}, u.dryRun) {
 		return o, fmt.Errorf("--dry-run=%s is not known; use client, server or none", u.dryRun)

@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
 	"text/template/parse"
 
+	"golang.org/x/sync/errgroup"
 	"helm.sh/helm/v3/pkg/chart"
 )
 
@@ -40,14 +42,20 @@ var instrumentedFiles sync.Map
 
 func instrumented(c *chart.Chart, wanted rewrites) []*chart.File {
 	files := make([]*chart.File, len(c.Templates))
+	var rewriters errgroup.Group
+	rewriters.SetLimit(runtime.GOMAXPROCS(0))
 	for i, file := range c.Templates {
 		key := templateKey{file, wanted}
 		rewrite, known := instrumentedFiles.Load(key)
 		if !known {
 			rewrite, _ = instrumentedFiles.LoadOrStore(key, sync.OnceValue(func() *chart.File { return instrument(file, wanted) }))
 		}
-		files[i] = rewrite.(func() *chart.File)()
+		rewriters.Go(func() error {
+			files[i] = rewrite.(func() *chart.File)()
+			return nil
+		})
 	}
+	_ = rewriters.Wait()
 	return files
 }
 
@@ -88,7 +96,7 @@ func instrument(file *chart.File, wanted rewrites) *chart.File {
 	if len(in.splices) == 0 {
 		return file
 	}
-	var text bytes.Buffer
+	text := bytes.NewBuffer(make([]byte, 0, len(file.Data)+128*len(in.splices)))
 	offset = 0
 	for _, s := range in.splices {
 		text.Write(file.Data[offset:s.at])
