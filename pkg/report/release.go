@@ -28,6 +28,9 @@ func clusterLine(clusters []event.Cluster) string {
 
 func elapsed(d time.Duration) string { return d.Round(time.Second).String() }
 
+// interrupted is the whole error of a release that a signal stopped.
+const interrupted = "interrupted"
+
 var pastTense = map[event.Action]string{event.Install: "installed", event.Upgrade: "upgraded", event.Uninstall: "uninstalled"}
 
 // standing sums a release up in a word or two, which also is its line in the tally.
@@ -66,6 +69,8 @@ func headline(command string, r event.Release) string {
 		text = fmt.Sprintf("%s, revision %d, %s %s", r.Status, r.Revision, r.Chart.Name, r.Chart.Version)
 	case r.Result == event.Blocked || r.Result == event.Protected:
 		return text + ": " + r.Reasons[0].Message
+	case r.Error == interrupted:
+		return interrupted + " after " + elapsed(took)
 	case r.Result == event.Failed && took >= time.Second:
 		return text + " after " + elapsed(took)
 	case r.Result == event.Failed:
@@ -103,7 +108,7 @@ func details(r event.Release, full bool) []line {
 	for _, warning := range r.Warnings {
 		lines = append(lines, block(2, modified, "! ", warning)...)
 	}
-	if r.Error != "" {
+	if r.Error != "" && r.Error != interrupted {
 		// The cause comes first, since it is what the reader is looking for.
 		message := r.Error
 		if r.Result == event.Protected {
@@ -113,6 +118,32 @@ func details(r event.Release, full bool) []line {
 	}
 	if r.Notes != "" {
 		lines = append(append(lines, line{2, plain, "notes"}), block(4, plain, "", r.Notes)...)
+	}
+	return lines
+}
+
+// blockedLines folds many releases that share a reason into one line, so that the failure stays on the screen.
+func blockedLines(report event.Report) []line {
+	const named = 3
+	var reasons []string
+	labels := map[string][]string{}
+	for _, r := range report.Releases {
+		if r.Result != event.Blocked {
+			continue
+		}
+		reason := headline(report.Command, r)
+		if labels[reason] = append(labels[reason], label(r, len(report.Clusters) > 1)); len(labels[reason]) == 1 {
+			reasons = append(reasons, reason)
+		}
+	}
+	var lines []line
+	for _, reason := range reasons {
+		if all := labels[reason]; len(all) > named {
+			labels[reason] = []string{fmt.Sprintf("%s and %d more", all[0], len(all)-1)}
+		}
+		for _, name := range labels[reason] {
+			lines = append(lines, line{0, faint, "- " + name + "  " + reason})
+		}
 	}
 	return lines
 }

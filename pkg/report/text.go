@@ -76,7 +76,9 @@ func (p *textPrinter) event(e event.Event) {
 }
 
 func (p *textPrinter) finished(r event.Release) {
-	p.board.finish(r)
+	if p.board.finish(r); r.Result == event.Blocked {
+		return // they are told at the end, together
+	}
 	mark, _, t := standing(p.board.command, r)
 	more := details(r, p.Full)
 	if p.board.command != "diff" || r.Result != event.OK || len(more) > 0 {
@@ -120,6 +122,11 @@ func (p *textPrinter) finish(report event.Report) error {
 	close(p.stop)
 	p.write(p.erase())
 	started := p.board != nil
+	if started {
+		for _, l := range blockedLines(report) {
+			p.print(l)
+		}
+	}
 	p.board = nil
 	if report.Command == "template" && report.OK {
 		p.template(report)

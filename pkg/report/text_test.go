@@ -3,6 +3,7 @@ package report
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"strings"
 	"testing"
 	"time"
@@ -86,4 +87,29 @@ func TestGraphKeepsNamesAsText(t *testing.T) {
 			require.Contains(t, drawing, part)
 		}
 	}
+}
+
+func TestManyBlockedReleasesShareALine(t *testing.T) {
+	var out bytes.Buffer
+	printer, err := New(Options{Format: "text", Out: &out, Err: io.Discard})
+	require.NoError(t, err)
+	started := startedWith(60, time.Now())
+	printer.Event(started)
+	for i := range started.Releases {
+		r := &started.Releases[i]
+		switch r.Result, r.Reasons = event.Blocked, []event.Reason{{Message: "interrupted"}}; i {
+		case 0:
+			r.Result, r.Reasons, r.Error, r.Seconds = event.Failed, nil, "interrupted", 3
+		case 1:
+			r.Reasons[0].Message = "needs r0"
+		}
+		printer.Event(event.Event{Type: event.Finished, Releases: []event.Release{*r}})
+	}
+	require.NoError(t, printer.Finish(event.Report{Releases: started.Releases}))
+	require.Equal(t, `✗ shop/r0  interrupted after 3s
+- shop/r1  not started: needs r0
+- shop/r2 and 57 more  not started: interrupted
+
+1 failed, 59 not started
+`, out.String())
 }

@@ -26,7 +26,6 @@ groups:
         version: "1.10"
         needs: [cache]
         wait:
-          enabled: true
           afterHooks: true
           failAfter: 0s
           minReady: 80%
@@ -36,7 +35,7 @@ groups:
           conditions: {Cluster: Synced=True}
           resources:
             - {kind: Pod, apiVersion: v1, name: db-0, labels: {app: db}, minReady: 1, optional: true, standalone: true}
-        test: {enabled: true, timeout: 1m}
+        test: {timeout: 1m}
         protected: continue
         always: false
         atomic: true
@@ -47,7 +46,7 @@ groups:
         crds: update
         postRenderer: {command: kustomize-it, args: [prod]}
         subcharts:
-          - {chart: acme/toolkit, version: ^1, ownSubcharts: false, subcharts: [{chart: /charts/base}]}
+          - {chart: acme/toolkit, version: ^1, ownSubcharts: false, subcharts: [/charts/base]}
         ownSubcharts: true
         ignore:
           - {section: objects, subject: Deployment/*, path: spec.replicas, hide: true, count: false}
