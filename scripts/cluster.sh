@@ -82,7 +82,7 @@ up)
 restart-api)
   PATH=$("$root/scripts/tools.sh" cluster):$PATH
   halt kube-apiserver
-  sleep 1
+  sleep 3 # longer than a client retries by itself
   launch_api
   ;;
 down) for program in "${programs[@]}"; do halt "$program"; done ;;

@@ -54,7 +54,7 @@ func TestRolloutOfEachStrategySucceeds(t *testing.T) {
 		return fmt.Sprintf("kind: StatefulSet, spec: {replicas: 3, updateStrategy: {rollingUpdate: {partition: %d}}}", n)
 	}
 	upgrades := []rolloutCase{
-		{name: "partition", values: partition(2)},
+		{name: "partition", values: partition(2) + ", sim: {stop-after: 2s}"},
 		{name: "partition-all", values: partition(5), warns: "holds back every pod"},
 		{name: "set-on-delete", values: "kind: StatefulSet, spec: {replicas: 2, updateStrategy: {type: OnDelete}}", warns: "2 of its pods stay old"},
 		{name: "daemon-on-delete", values: "kind: DaemonSet, spec: {updateStrategy: {type: OnDelete}}", warns: "3 of its pods stay old"},

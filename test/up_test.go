@@ -43,7 +43,7 @@ func TestSecondUpChangesNothing(t *testing.T) {
 		require.Equal(s, 2, first.code)
 		require.Equal(s, event.Install, first.release("web").Action)
 		versions := func() string {
-			return s.kubectl("get", "secret/sh.helm.release.v1.web.v1", "configmap/web", "-o", "jsonpath={..resourceVersion}")
+			return s.kubectl("get", "secret/sh.helm.release.v1.web.v1", "configmap/web", "-o", "jsonpath={.items[*].metadata.resourceVersion}")
 		}
 		before := versions()
 
@@ -304,4 +304,9 @@ func TestRefusedArgumentsStillGiveJSON(t *testing.T) {
 	require.Contains(s, s.fails("up").Error, "sequence.yaml: there is no such file")
 	s.releases("{name: web, chart: ./app}")
 	require.Contains(s, s.fails("up", "--only", "wbe").Error, `did you mean "web"`)
+	require.Contains(s, s.fails("status", "web").Error, "--only web")
+	require.Contains(s, s.run("apply").stderr, "Did you mean this?\n    up")
+	require.Contains(s, s.run("status").stdout, "\n1 not installed\n")
+	s.releases("{name: web, chart: ./app, namespace: own}")
+	require.Contains(s, s.ok("validate", "--file", "sequence.yaml", "-n", "other").Warnings[0], "namespace other is not used")
 }

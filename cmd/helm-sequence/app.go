@@ -58,6 +58,7 @@ func (a *app) root() *cobra.Command {
 			flag.DefValue = map[bool]string{true: "false"}[flag.Name == "debug"]
 		}
 	})
+	helms.Lookup("namespace").Usage = "the namespace of releases that the file gives none"
 	root.PersistentFlags().AddFlagSet(helms)
 	root.PersistentFlags().StringVar(&a.color, "color", "auto", "colour the output: auto, always or never")
 	root.AddCommand(
@@ -65,6 +66,12 @@ func (a *app) root() *cobra.Command {
 		a.templateCommand(), a.fetchCommand(), a.graphCommand(), a.validateCommand(), a.convertCommand(),
 		a.schemaCommand(), a.versionCommand(),
 	)
+	// What other tools call these commands.
+	synonyms := map[string][]string{"up": {"apply", "sync", "install"}, "down": {"destroy", "delete", "uninstall"}, "validate": {"lint"}, "status": {"list"}}
+	for _, command := range root.Commands() {
+		command.SuggestFor = synonyms[command.Name()]
+	}
+	root.SuggestionsMinimumDistance = 1
 	a.addCompletions(root)
 	return root
 }

@@ -57,7 +57,7 @@ a chart, unless the first has a slash or ends in .yaml, .yml or .json.`,
 	flags.AddFlagSet(d.ofFiles)
 	flags.AddFlagSet(d.ofRelease)
 	flags.IntSliceVar(&d.revisions, "revisions", nil, "compare two stored revisions of RELEASE, as `A,B`")
-	d.site.addInputs(flags, "add a sequence `file`, or with RELEASE CHART a values file", "[RELEASE:]path=value")
+	d.site.addInputs(flags, "a sequence `file`, or with RELEASE CHART a values file", "[RELEASE:]path=value")
 	d.site.settings.add(flags, "as for up or upgrade")
 	d.site.settings.addTimeout(flags, "as for up or upgrade")
 	addRepairFlags(flags, &d.up)

@@ -35,6 +35,8 @@ func (f setFlag) Set(expression string) error {
 // addInputs adds the flags that RELEASE CHART shares, with Helm's meaning.
 func (s *siteFlags) addInputs(flags *pflag.FlagSet, fileHelp, setForm string) {
 	flags.StringArrayVarP(&s.Overlays, "values", "f", nil, fileHelp+`; later ones win, and "-" is standard input`)
+	flags.Var(flags.Lookup("values").Value, "file", "")
+	flags.Lookup("file").Hidden = true
 	for _, form := range [][2]string{
 		{"set", "set a value"}, {"set-string", "set a value as text"}, {"set-file", "set a value to a file's content"},
 		{"set-json", "set a value from JSON"}, {"set-literal", "set a value as text, with no escapes"},
@@ -60,7 +62,7 @@ func (s *siteFlags) addArmada(flags *pflag.FlagSet) {
 }
 
 func (s *siteFlags) add(flags *pflag.FlagSet) {
-	s.addInputs(flags, "add a sequence `file`", "RELEASE:path=value")
+	s.addInputs(flags, "a sequence `file`, in place of sequence.yaml", "RELEASE:path=value")
 	s.addSelection(flags)
 }
 

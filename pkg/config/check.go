@@ -70,7 +70,7 @@ func (r *Release) check(p *Problems) {
 		p.Add(r.At, "%q cannot name a release; use up to 53 lower-case letters, digits, '-' and '.'", r.Name)
 	}
 	if r.Chart == "" {
-		p.Add(r.At, "release %q needs a chart; to override a release of an earlier file, use its group's name and its id", r.id())
+		p.Add(r.At, "release %q needs a chart; to override a release, name the file that has it first, and match its group and its id", r.id())
 	}
 	r.Settings.check(p, r.At)
 }

@@ -23,10 +23,12 @@ type decoder struct {
 	problems     Problems
 }
 
+const wholeFile = "the file"
+
 func (d *decoder) file(root *yaml.Node) *File {
 	file := &File{}
 	d.repositories = yamlfile.Field(root, "repositories")
-	d.decode(root, reflect.ValueOf(file).Elem(), "the file")
+	d.decode(root, reflect.ValueOf(file).Elem(), wholeFile)
 	return file
 }
 
@@ -123,9 +125,30 @@ func (d *decoder) fields(node *yaml.Node, into reflect.Value, key string) {
 		if index, known := layout.fields[name.Value]; known {
 			d.decode(node.Content[i+1], into.FieldByIndex(index), name.Value)
 		} else if !strings.HasPrefix(name.Value, "x-") {
-			d.fail(name, "unknown key %q in %s%s", name.Value, key, suggest(name.Value, slices.Sorted(maps.Keys(layout.fields))))
+			d.fail(name, "unknown key %q in %s%s", name.Value, key, advise(name.Value, key, layout))
 		}
 	}
+}
+
+// habits are keys that other tools have.
+var habits = map[string]string{
+	"releases":        "releases stand in a group: groups: [{name: all, releases: […]}]",
+	"set":             "give values as a map in the values list",
+	"createNamespace": "a missing namespace is always created",
+	"installed":       "enabled: false leaves a release alone, and up --prune uninstalls one that has left the file",
+	"environments":    "for an environment, add a file: -f sequence.yaml -f prod.yaml",
+	"helmDefaults":    "settings for all releases stand in defaults",
+}
+
+func advise(unknown, within string, known layout) string {
+	if habit := habits[unknown]; habit != "" {
+		return "; " + habit
+	}
+	advice := suggest(unknown, slices.Sorted(maps.Keys(known.fields)))
+	if within == wholeFile && !strings.HasSuffix(advice, "?") {
+		advice += "; a chart's values belong in its release's values list"
+	}
+	return advice
 }
 
 // layout lists a struct's YAML keys, and the field that a lone scalar sets.
@@ -161,7 +184,9 @@ func yamlKey(field reflect.StructField) string {
 func (d *decoder) values(node *yaml.Node, into *Values) {
 	switch node.Kind {
 	case yaml.ScalarNode:
-		into.Source = node.Value
+		if into.Source = node.Value; strings.HasSuffix(node.Value, ".gotmpl") {
+			d.fail(node, "%s is a template, and values files are not rendered; write one file for each environment", node.Value)
+		}
 		if !IsURL(node.Value) {
 			into.Source = d.absolute(node)
 		}

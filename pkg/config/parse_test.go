@@ -125,12 +125,16 @@ groups:
 
 func TestUnreadableFilesNameTheCause(t *testing.T) {
 	for text, cause := range map[string]string{
-		"":                               "the file is empty",
-		"groups:\n\t- name: a\n":         "line 2 is indented with a tab",
-		"name: caf\xe9\n":                "save the file as UTF-8",
-		"```yaml\ngroups: []\n```\n":     "remove the ``` lines",
-		"name:\u00a0a\ngroups: []\n":     "no-break space",
-		"groups:\n\u00a0\u00a0name: a\n": "no-break space",
+		"":                                      "the file is empty",
+		"groups:\n\t- name: a\n":                "line 2 is indented with a tab",
+		"name: caf\xe9\n":                       "save the file as UTF-8",
+		"```yaml\ngroups: []\n```\n":            "remove the ``` lines",
+		"name:\u00a0a\ngroups: []\n":            "no-break space",
+		"groups:\n\u00a0\u00a0name: a\n":        "no-break space",
+		"releases: []\n":                        "releases stand in a group",
+		"auth: {}\n":                            "belong in its release's values list",
+		"defaults: {values: [a.yaml.gotmpl]}\n": "values files are not rendered",
+		"groups: [{name: g, releases: [{name: db}, {name: web}, {name: x, needs: [wbe]}]}]": `did you mean "web"`,
 		"- a\n":                          "the file must be a map, not a list",
 		"apiVersion: v2\ngroups: []\n":   `apiVersion "v2" is not known`,
 		"x-a: &a [*a]\ngroups: []\n":     "contains itself",

@@ -60,12 +60,17 @@ func (p Problems) Err() error {
 
 // suggest offers the nearest of the known words, or else all of them if they are few.
 func suggest(word string, known []string) string {
-	best, bestDistance := "", len(word)/3+2
+	letters := func(text string) []byte { return slices.Sorted(slices.Values([]byte(text))) }
+	best, bestDistance := "", max(len(word)/3, 1)+1
 	for _, candidate := range known {
 		if gap := len(candidate) - len(word); gap > bestDistance || -gap > bestDistance {
 			continue
 		}
-		if distance := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(candidate)); distance < bestDistance {
+		distance := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(candidate))
+		if distance == 2 && slices.Equal(letters(word), letters(candidate)) { // two letters swapped are one slip
+			distance = 1
+		}
+		if distance < bestDistance {
 			best, bestDistance = candidate, distance
 		}
 	}

@@ -155,7 +155,7 @@ func (s *Site) assignSets(sets []Set, p *Problems) {
 	for _, set := range sets {
 		glob, expression, found := strings.Cut(set.Expression, ":")
 		if !found || strings.Contains(glob, "=") {
-			p.Add(Position{}, "with a sequence file, --%s takes RELEASE:path=value, where RELEASE is an id or a glob", set.Flag)
+			p.Add(Position{}, "with a sequence file, --%s takes RELEASE:path=value, as in web:image.tag=2; RELEASE is an id or a glob", set.Flag)
 			continue
 		}
 		var others []string

@@ -28,8 +28,11 @@ func clusterLine(clusters []event.Cluster) string {
 
 func elapsed(d time.Duration) string { return d.Round(time.Second).String() }
 
-// interrupted is the whole error of a release that a signal stopped.
-const interrupted = "interrupted"
+// These errors say all in a headline.
+const (
+	interrupted  = "interrupted"
+	notInstalled = "not installed"
+)
 
 var pastTense = map[event.Action]string{event.Install: "installed", event.Upgrade: "upgraded", event.Uninstall: "uninstalled"}
 
@@ -38,6 +41,8 @@ func standing(command string, r event.Release) (mark, word string, t tone) {
 	switch {
 	case r.Result == event.Protected:
 		return "! ", "left alone", modified
+	case r.Error == notInstalled:
+		return "✗ ", notInstalled, removed
 	case r.Result == event.Failed:
 		return "✗ ", "failed", removed
 	case r.Result == event.Blocked:
@@ -55,7 +60,7 @@ func standing(command string, r event.Release) (mark, word string, t tone) {
 	case command == "test":
 		return "✓ ", "passed", added
 	case command == "down":
-		return "= ", "not installed", faint
+		return "= ", notInstalled, faint
 	}
 	return "= ", "unchanged", faint
 }
@@ -108,7 +113,7 @@ func details(r event.Release, full bool) []line {
 	for _, warning := range r.Warnings {
 		lines = append(lines, block(2, modified, "! ", warning)...)
 	}
-	if r.Error != "" && r.Error != interrupted {
+	if r.Error != "" && r.Error != interrupted && r.Error != notInstalled {
 		// The cause comes first, since it is what the reader is looking for.
 		message := r.Error
 		if r.Result == event.Protected {
@@ -151,8 +156,11 @@ func blockedLines(report event.Report) []line {
 // tally counts the releases by standing, such as "1 to upgrade, 7 unchanged".
 func tally(report event.Report) string {
 	order := []string{"to install", "to upgrade", "to uninstall", "undecided", "installed", "upgraded", "uninstalled", "healthy", "passed", "unchanged"}
-	counts := map[string]int{}
+	counts, rejected := map[string]int{}, 0
 	for _, release := range report.Releases {
+		if release.Result == event.Planned && slices.ContainsFunc(release.Changes, func(c diff.Change) bool { return c.Effect == diff.Immutable }) {
+			rejected++
+		}
 		_, word, _ := standing(report.Command, release)
 		if counts[word]++; !slices.Contains(order, word) {
 			order = append(order, word)
@@ -163,6 +171,9 @@ func tally(report event.Report) string {
 		if counts[word] > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[word], word))
 		}
+	}
+	if rejected > 0 {
+		parts[len(parts)-1] += "; the cluster will reject " + count(rejected, "upgrade")
 	}
 	return cmp.Or(strings.Join(parts, ", "), "no releases")
 }

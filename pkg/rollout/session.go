@@ -23,6 +23,7 @@ const (
 	eventsAfter = 2 * time.Second
 	// countsAfter keeps a quick rollout out of the progress lines.
 	countsAfter = time.Second
+	routineFor  = 5 * time.Second
 	// eventGrace is how long a vanished Job's events get to arrive.
 	eventGrace = 3 * time.Second
 )
@@ -255,13 +256,17 @@ func (s *session) tell() {
 	}
 	if obstacle == nil || s.Progress == nil {
 		return
-	} else if len(obstacle.faults) == 0 && !obstacle.verdict.unknown && s.now.Sub(s.began) < countsAfter {
-		return
 	}
+	waited, unreadable := s.now.Sub(s.began), strings.HasPrefix(obstacle.verdict.message, outage)
+	// A fault with no grace to run out, such as a claim that is being provisioned, is routine at first.
+	faulty := len(obstacle.faults) > 0 && (obstacle.faults[0].grace != untilTimeout || waited >= routineFor)
 	message := fmt.Sprintf("%s: %s", obstacle, obstacle.verdict.message)
-	if strings.HasPrefix(obstacle.verdict.message, outage) && strings.Contains(s.told, outage) {
-		return // its errors vary, and one is enough
-	} else if len(obstacle.faults) > 0 {
+	switch {
+	case unreadable && strings.Contains(s.told, outage): // its errors vary, and one is enough
+		return
+	case !unreadable && !faulty && waited < countsAfter:
+		return
+	case faulty:
 		message += "; " + obstacle.faults[0].brief()
 	}
 	if len(s.current) > 1 {

@@ -1,12 +1,14 @@
 package sequence
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/helm-sequence/helm-sequence/pkg/config"
 	"github.com/helm-sequence/helm-sequence/pkg/internal/armada"
@@ -97,7 +99,21 @@ func (r *Runner) resolve(file *config.File, overrides config.Overrides, dir stri
 		return nil, err
 	}
 	site.Dir = dir
+	unused := !slices.ContainsFunc(site.Places, func(place config.Place) bool { return place.Namespace == overrides.Namespace })
+	if unused && r.namespaceWasChosen() {
+		site.Warnings = append(site.Warnings, fmt.Sprintf("the namespace %s is not used: -n applies only where the file names none", overrides.Namespace))
+	}
 	return site, nil
+}
+
+// namespaceWasChosen infers -n, since Helm always gives its plugins a namespace.
+func (r *Runner) namespaceWasChosen() bool {
+	settings, usual := r.options.Settings, "default"
+	kubeconfig, _ := settings.RESTClientGetter().ToRawKubeConfigLoader().RawConfig()
+	if context := kubeconfig.Contexts[cmp.Or(settings.KubeContext, kubeconfig.CurrentContext)]; context != nil {
+		usual = cmp.Or(context.Namespace, usual)
+	}
+	return settings.Namespace() != usual
 }
 
 func readSources(names []string) ([]config.Source, error) {
@@ -115,6 +131,8 @@ func readSources(names []string) ([]config.Source, error) {
 		if config.IsURL(name) && err != nil {
 			// The address may hold a password.
 			source.Name, err = "a URL", errors.New(`files are not downloaded; pipe it in, and name "-" in its place`)
+		} else if errors.Is(err, fs.ErrNotExist) && !strings.ContainsAny(name, "./") {
+			err = fmt.Errorf("there is no such file; to pick a release, pass --only %s", name)
 		} else if errors.Is(err, fs.ErrNotExist) {
 			err = errors.New("there is no such file")
 		}

@@ -68,9 +68,9 @@ func decide(o observation) decision {
 		because("reinstall", "revision %d failed, so it is uninstalled first", o.revision)
 		return d
 	case o.status != helmrelease.StatusDeployed && o.baseline != o.revision:
-		because("status", "revision %d is %s; compared with revision %d", o.revision, o.status, o.baseline)
+		because("status", "revision %d had the status %s; compared with revision %d", o.revision, o.status, o.baseline)
 	case o.status != helmrelease.StatusDeployed:
-		because("status", "revision %d is %s", o.revision, o.status)
+		because("status", "revision %d had the status %s", o.revision, o.status)
 	}
 	if o.always {
 		because("always", "asked to upgrade always")

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	helmrelease "helm.sh/helm/v3/pkg/release"
@@ -52,7 +53,7 @@ func (r *Release) Status(ctx context.Context, since time.Time) error {
 	warnings, err := r.Watcher.Check(ctx, rollout.Request{Namespace: r.Target.Namespace, Objects: objects, Since: since, Policy: r.Target.Wait})
 	if r.outcome.Warnings = warnings; stored.Status != helmrelease.StatusDeployed {
 		began := stored.Info.LastDeployed.Format(time.DateTime)
-		return errors.Join(fmt.Errorf("revision %d, begun %s, is %s: %s", stored.Revision, began, stored.Status, stored.Info.Description), err)
+		return errors.Join(fmt.Errorf("revision %d, begun %s, has the status %s: %s", stored.Revision, began, stored.Status, strings.TrimPrefix(stored.Info.Description, "Failed: ")), err)
 	}
 	return err
 }

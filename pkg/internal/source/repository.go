@@ -65,7 +65,7 @@ func (f *Fetcher) repositoryNamed(ref string) (repository, string, error) {
 	if added, found := helms[alias]; found || err != nil {
 		return f.withFlags(added, ref), name, err
 	}
-	return repository{}, "", fmt.Errorf("there is no such folder, and no repository named %q in the file or in Helm", alias)
+	return repository{}, "", fmt.Errorf("there is no such folder, and no repository named %q in the file or in Helm; add it under repositories, or with helm repo add", alias)
 }
 
 // repositoryAt returns the known repository that an address lies under, for its credentials.
