@@ -30,7 +30,7 @@ func listing(charts string) string {
 }
 
 func inputOf(text string, overlays ...string) Input {
-	input := Input{Sources: []config.Source{{Name: "site.yaml", Text: []byte(text)}}, WorkDir: "/work"}
+	input := Input{Sources: []config.Source{{Name: "site.yaml", Text: []byte(text)}}, WorkDir: "/cwd"}
 	for _, overlay := range overlays {
 		input.Overlays = append(input.Overlays, config.Source{Name: "over.yaml", Text: []byte(overlay)})
 	}
@@ -188,7 +188,7 @@ func TestUnlistedProtectedChartsAreKept(t *testing.T) {
 	text := chartDoc("v2", "a", "") + chartDoc("v2", "db", protected) + chartDoc("v2", "old-a", protected+"release: a") + chartDoc("v2", "Dummy", protected) + listing("a")
 	groups := translated(t, inputOf(text)).File.Groups
 	require.Len(t, groups, 2)
-	requireKeys(t, "defaults: {enabled: false}, releases: [{name: p-db, chart: /work/charts/db}]", groups[1])
+	requireKeys(t, "defaults: {enabled: false}, releases: [{name: p-db, chart: /cwd/charts/db}]", groups[1])
 }
 
 func TestRefusals(t *testing.T) {

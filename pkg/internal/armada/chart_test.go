@@ -13,19 +13,19 @@ func TestChartFields(t *testing.T) {
 	)
 	libraries := chartDoc("v1", "lib", "") + chartDoc("v2", "outer", "dependencies: [lib]")
 	for _, test := range []struct{ version, data, want, warning string }{
-		{"v1", "", "name: p-a, namespace: ns, chart: /work/charts/a, timeout: null, test: null, protected: null, ownSubcharts: null, values: null", ""},
+		{"v1", "", "name: p-a, namespace: ns, chart: /cwd/charts/a, timeout: null, test: null, protected: null, ownSubcharts: null, values: null", ""},
 		{"v2", "source: {type: local, location: /abs/chart, reference: master}", "chart: /abs/chart", ""},
 		{"v2", "source: {type: local, location: '', subpath: ../up}", "chart: /up", ""},
 		{"v2", "source: {type: git, location: 'https://git.test/r/'}", "chart: 'git+https://git.test/r?ref=master'", ""},
 		{"v2", "source: {type: git, location: 'https://git.test//r', subpath: ./x/y/, reference: refs/changes/12/3412/5}", "chart: 'git+https://git.test/r//x/y?ref=refs/changes/12/3412/5'", ""},
-		{"v2", "source: {type: git, location: repo, subpath: x, reference: 1.10}", "chart: 'git+file:///work/repo//x?ref=1.10'", ""},
+		{"v2", "source: {type: git, location: repo, subpath: x, reference: 1.10}", "chart: 'git+file:///cwd/repo//x?ref=1.10'", ""},
 		{"v2", "source: {type: git, location: 'git@git.test:o/r', subpath: x, auth_method: ssh}", "chart: 'git+git@git.test:o/r//x?ref=master'", "source.auth_method has no effect"},
 		{"v2", "source: {type: tar, location: 'https://t.test/a.tgz?sig=1', subpath: a}", "chart: 'https://t.test/a.tgz//a?sig=1'", ""},
 		{"v2", "source: {type: tar, location: 'http://t.test/a.tgz', proxy_server: 'http://p.test'}", "chart: 'http://t.test/a.tgz//.'", "source.proxy_server has no effect"},
-		{"v2", "source: {type: local, location: a, colour: red}", "chart: /work/a", "source.colour is not known"},
+		{"v2", "source: {type: local, location: a, colour: red}", "chart: /cwd/a", "source.colour is not known"},
 
 		{"v2", "dependencies: []", "ownSubcharts: false, subcharts: null", ""},
-		{"v1", "dependencies: [outer, lib]", "ownSubcharts: false, subcharts: [{chart: /work/charts/outer, ownSubcharts: false, subcharts: [/work/charts/lib]}, /work/charts/lib]", ""},
+		{"v1", "dependencies: [outer, lib]", "ownSubcharts: false, subcharts: [{chart: /cwd/charts/outer, ownSubcharts: false, subcharts: [/cwd/charts/lib]}, /cwd/charts/lib]", ""},
 
 		{"v1", "protected: {continue_processing: false}", "protected: true", ""},
 		{"v2", "protected: {continue_processing: yes}", "protected: continue", ""},

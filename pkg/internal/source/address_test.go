@@ -24,6 +24,7 @@ var gitSources = map[string]gitSource{
 	"git+git@example.com:-x":               {},
 	"git+helper::a":                        {},
 	"git+helper://example.com/a":           {},
+	"git+ssh://host\x00/a":                 {},
 	"git+file://relative":                  {},
 	"git+https://example.com/a\nb":         {},
 	"git+https://example.com/a?ref=-x":     {},

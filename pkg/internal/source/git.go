@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 )
 
 type checkout struct{ dir, commit string }
@@ -22,7 +23,7 @@ var (
 	gitRef    = regexp.MustCompile(`^[\pL\pN_][\pL\pN_./+@-]*$`)
 	gitCommit = regexp.MustCompile(`^[0-9a-f]{4,64}$`)
 	// A URL, or ssh's short form. Neither its user nor its host can be an option, and it names no remote helper.
-	gitAddress = regexp.MustCompile(`^(file:///|(https?|ssh|git)://(\w[^/]*@)?[\w\[][^/@]*(/|$)|(\w[\w.-]*@)?\w[\w.-]*:(/?[\w~.]))[^\x00-\x1f]*$`)
+	gitAddress = regexp.MustCompile(`^(file:///|(https?|ssh|git)://(\w[^/]*@)?[\w\[][^/@]*(/|$)|(\w[\w.-]*@)?\w[\w.-]*:(/?[\w~.]))`)
 )
 
 // gitSource is git+URL//path?ref=REF.
@@ -37,7 +38,7 @@ func parseGit(source string) (gitSource, error) {
 		return gitSource{}, errors.New("a git source takes only ?ref=")
 	case !gitRef.MatchString(ref):
 		return gitSource{}, fmt.Errorf("%q is not a branch, a tag or a commit", ref)
-	case !gitAddress.MatchString(address):
+	case !gitAddress.MatchString(address) || strings.ContainsFunc(address, unicode.IsControl):
 		return gitSource{}, errors.New("this is not a git URL; after git+, write https://, ssh://, user@host: or file:/// and an absolute path")
 	case inner != "" && !filepath.IsLocal(inner):
 		return gitSource{}, fmt.Errorf("the path %q leads out of the repository", inner)
