@@ -149,9 +149,10 @@ spec:
       - key: '.spec.containers[0].image | test(":nopull")'
         operator: In
         values: ["false"]
-      - key: '.status.phase'
+      # A pull failure that was already under way can land after the start of a pod whose image was mended.
+      - key: '.status.phase == "Pending" or (.status.containerStatuses[0].state.waiting.reason // "" | test("ImagePull"))'
         operator: In
-        values: ["Pending"]
+        values: ["true"]
   delay:
     durationMilliseconds: 0
     durationFrom: {expressionFrom: '.metadata.annotations["sim/start-after"]'}
