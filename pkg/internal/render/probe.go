@@ -43,12 +43,19 @@ func (p *probe) Print(site string, value reflect.Value) reflect.Value {
 
 var (
 	sprigFunctions = sync.OnceValue(sprig.GenericFuncMap)
-	// The two instants differ in every field, daylight saving included. They lie ahead, as then they print in the form of a real now.
+	// The two instants differ in every field, daylight saving included.
 	trialTimes = map[Mode]time.Time{
-		Trial: time.Date(2131, time.January, 12, 3, 14, 15, 111_111_111, time.UTC),
-		Twin:  time.Date(2152, time.July, 27, 20, 47, 58, 999_999_999, time.UTC),
+		Trial: asNow(time.Date(2131, time.January, 12, 3, 14, 15, 111_111_111, time.UTC)),
+		Twin:  asNow(time.Date(2152, time.July, 27, 20, 47, 58, 999_999_999, time.UTC)),
 	}
 )
+
+// asNow gives a future instant the local zone and the monotonic reading that a real now prints.
+// That reading differs from call to call, so a trial repeats exactly only if it is taken once.
+func asNow(instant time.Time) time.Time {
+	now := time.Now()
+	return now.Add(instant.Sub(now))
+}
 
 // Call runs one of volatileFunctions, or gives its stand-in. A wrong argument panics, which the
 // engine reports as an error, and the chart is then rendered untouched.
@@ -134,8 +141,7 @@ func (p *probe) standIn(name string, args []any) any {
 		d := standin.Digits(twin, p.draws, 32)
 		return fmt.Sprintf("%s-%s-4%s-%s-%s", d[:8], d[8:12], d[13:16], d[16:20], d[20:])
 	case "now":
-		now := time.Now()
-		return now.Add(trialTimes[p.mode].Sub(now))
+		return trialTimes[p.mode]
 	}
 	return nil
 }
