@@ -224,7 +224,7 @@ func (d *decoder) scalar(node *yaml.Node, into reflect.Value, key string) {
 			d.fail(node, "%s cannot be %q%s", key, node.Value, suggest(text, target.choices()))
 		}
 	case *Threshold:
-		if text = strings.ReplaceAll(text, " %", "%"); !thresholdForm.MatchString(text) {
+		if text = strings.ReplaceAll(text, " %", "%"); !Threshold(text).Valid() {
 			d.fail(node, "%s must be a count such as 2 or a percentage such as 80%%, not %q", key, text)
 		}
 	case *Path:

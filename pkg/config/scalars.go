@@ -113,6 +113,9 @@ type Threshold string
 
 var thresholdForm = regexp.MustCompile(`^(\d{1,9}|(100|\d{1,2})%)$`)
 
+// Valid reports whether t is a count or a percentage.
+func (t Threshold) Valid() bool { return thresholdForm.MatchString(string(t)) }
+
 // Of returns how many of total meet the threshold. Percentages round up.
 func (t Threshold) Of(total int32) int32 {
 	digits, percent := strings.CutSuffix(string(t), "%")

@@ -10,6 +10,8 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/helm-sequence/helm-sequence/pkg/diff"
 )
 
@@ -92,7 +94,7 @@ func (w *changeWriter) object(all, shown []diff.Change) {
 	for _, change := range all {
 		note := effectNotes[change.Effect]
 		if change.Pods > 0 {
-			note = "restarts " + count(change.Pods, "pod")
+			note = "restarts " + english.Plural(change.Pods, "pod", "")
 		}
 		if note != "" && !slices.Contains(notes, note) {
 			notes = append(notes, note)

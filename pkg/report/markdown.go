@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/helm-sequence/helm-sequence/pkg/event"
 )
 
@@ -27,7 +29,7 @@ func fenced(lines []line, room int) string {
 			needed = max(needed, run+"`")
 		}
 		if body.Len()+len(text)+2*len(needed) > room {
-			fmt.Fprintf(&body, "  … %s left out\n", count(len(lines)-i, "line"))
+			fmt.Fprintf(&body, "  … %s left out\n", english.Plural(len(lines)-i, "line", ""))
 			break
 		}
 		body.WriteString(text)
@@ -90,7 +92,7 @@ func markdown(report event.Report, full bool) string {
 		fmt.Fprintf(&out, "<details><summary>%s</summary>\n\n%s\n</details>\n\n", e.summary, fenced(e.lines, share))
 	}
 	if listed < len(entries) {
-		fmt.Fprintf(&out, "%s left out.\n", count(len(entries)-listed, "more release"))
+		fmt.Fprintf(&out, "%s left out.\n", english.Plural(len(entries)-listed, "more release", ""))
 	}
 	return out.String()
 }

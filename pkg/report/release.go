@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/helm-sequence/helm-sequence/pkg/diff"
 	"github.com/helm-sequence/helm-sequence/pkg/event"
 )
@@ -173,7 +175,7 @@ func tally(report event.Report) string {
 		}
 	}
 	if rejected > 0 {
-		parts[len(parts)-1] += "; the cluster will reject " + count(rejected, "upgrade")
+		parts[len(parts)-1] += "; the cluster will reject " + english.Plural(rejected, "upgrade", "")
 	}
 	return cmp.Or(strings.Join(parts, ", "), "no releases")
 }

@@ -72,10 +72,3 @@ func safeLines(text string) string {
 	}
 	return strings.Join(lines, "\n")
 }
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}

@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/helm-sequence/helm-sequence/pkg/event"
 )
 
@@ -151,7 +153,7 @@ func (p *textPrinter) finish(report event.Report) error {
 
 func offlineSummary(report event.Report) []line {
 	if report.Command == "validate" {
-		return []line{{0, added, "✓ " + count(len(report.Releases), "release") + ", no problems"}}
+		return []line{{0, added, "✓ " + english.Plural(len(report.Releases), "release", "") + ", no problems"}}
 	}
 	var lines []line
 	for _, r := range report.Releases {

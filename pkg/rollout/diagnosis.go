@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -58,7 +59,7 @@ func (s *session) diagnose(cause error) error {
 		d.target(t)
 	}
 	if len(unfinished) > maxObjects {
-		d.add("and %s", plural(len(unfinished)-maxObjects, "more object"))
+		d.add("and %s", english.Plural(len(unfinished)-maxObjects, "more object", ""))
 	}
 	if d.heldBack && s.PostHooks {
 		d.add("post hooks run only after this wait; if these pods need them, set wait.afterHooks or pass --wait-after-hooks")
@@ -67,13 +68,6 @@ func (s *session) diagnose(cause error) error {
 		return cause
 	}
 	return errors.Join(cause, errors.New(strings.Join(d.lines, "\n")))
-}
-
-func plural(count int, noun string) string {
-	if count == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", count, noun)
 }
 
 func (d *diagnosis) target(t *target) {
@@ -130,16 +124,14 @@ func (d *diagnosis) pods(t *target, pods family, faults []fault) {
 		d.pod(t, f)
 	}
 	if alike > 0 {
-		d.add("and %s", plural(alike, "more pod"))
+		d.add("and %s", english.Plural(alike, "more pod", ""))
 	}
+	explained := len(shown) > 0 || slices.ContainsFunc(faults, func(f fault) bool { return f.cause == stuck })
 	for _, pod := range pods.all {
-		set, isStatefulSet := t.live.(*appsv1.StatefulSet)
 		switch {
-		case slices.Contains(pods.current, pod) || ready(pod) && pod.DeletionTimestamp == nil || len(shown) > 0:
+		case explained || slices.Contains(pods.current, pod) || ready(pod) && pod.DeletionTimestamp == nil:
 		case pod.DeletionTimestamp != nil:
 			d.add("pod %s is still terminating on node %s", pod.Name, pod.Spec.NodeName)
-		case isStatefulSet && set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement:
-			d.add("pod %s of an earlier revision is not ready, and the StatefulSet will not replace it; delete the pod to go on", pod.Name)
 		case !evicted(pod):
 			d.add("pod %s of an earlier revision is not ready on node %s", pod.Name, pod.Spec.NodeName)
 		}
@@ -186,7 +178,7 @@ func (d *diagnosis) pod(t *target, f fault) {
 		line, f.message = line+fmt.Sprintf(", exit code %d", ended.ExitCode), cmp.Or(f.message, ended.Message)
 	}
 	if status.RestartCount > 0 {
-		line += ", " + plural(int(status.RestartCount), "restart")
+		line += ", " + english.Plural(int(status.RestartCount), "restart", "")
 	}
 	d.add("%s: %s", line, f.message)
 	d.warning(f.pod.Namespace, f.pod.UID, f.message)

@@ -41,6 +41,7 @@ const (
 	crashing = "crash"
 	attempt  = "attempt" // a crash that a Job's backoffLimit judges
 	pulling  = "pull"
+	stuck    = "stuck"
 )
 
 func (f fault) key() string {
@@ -149,6 +150,21 @@ func containerFault(pod *corev1.Pod, status corev1.ContainerStatus, events []*co
 		}
 	}
 	return f, f.cause != ""
+}
+
+// stuckBehind finds the old pod that keeps an ordered StatefulSet from updating. It may yet heal, so it fails nothing early.
+func stuckBehind(workload object, pods family) (fault, bool) {
+	set, isStatefulSet := workload.(*appsv1.StatefulSet)
+	if !isStatefulSet || set.Spec.PodManagementPolicy == appsv1.ParallelPodManagement || set.Status.ObservedGeneration < set.Generation {
+		return fault{}, false
+	}
+	for _, pod := range pods.all {
+		if !slices.Contains(pods.current, pod) && !ready(pod) && pod.DeletionTimestamp == nil && !evicted(pod) {
+			message := "pod " + pod.Name + " of an earlier revision is not ready, and the StatefulSet will not replace it until it is; delete the pod to go on"
+			return fault{cause: stuck, message: message, grace: untilTimeout}, true
+		}
+	}
+	return fault{}, false
 }
 
 // creationFault says why the creator has fewer pods than it should. Only events after `after` count.

@@ -84,6 +84,9 @@ func (s *session) faultsOf(t *target) (faults []fault, unknown bool) {
 			faults = append(faults, f)
 		}
 	}
+	if f, faulty := stuckBehind(t.live, pods); faulty && len(faults) == 0 {
+		faults = append(faults, f)
+	}
 	return faults, false
 }
 

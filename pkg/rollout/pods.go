@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -172,7 +173,7 @@ func (s *session) confirmPods(t *target, v verdict) verdict {
 	} else if serving < v.needed && len(s.Replaced) > 0 {
 		v.state, v.message = pending, fmt.Sprintf("%d of %d recreated pods are ready", serving, v.needed)
 	} else if leaving > 0 && drain {
-		v.state, v.message = pending, plural(int(leaving), "old pod")+" still terminating"
+		v.state, v.message = pending, english.Plural(int(leaving), "old pod", "")+" still terminating"
 	}
 	return v
 }

@@ -89,7 +89,9 @@ func (n *run) end(err error) event.Report {
 		}
 		outcomes = append(outcomes, n.finished[r])
 	}
-	return n.report(n.ctx, n.command, outcomes, n.clusters, err)
+	report := n.report(n.ctx, n.command, outcomes, n.clusters, err)
+	report.Changed = report.Changed || slices.ContainsFunc(n.releases, (*release.Release).Touched)
+	return report
 }
 
 func (n *run) start() {

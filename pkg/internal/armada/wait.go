@@ -1,7 +1,6 @@
 package armada
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,7 +12,6 @@ import (
 var (
 	waitTypes = []string{"job", "daemonset", "statefulset", "deployment", "pod"}
 	kinds     = map[string]string{"job": "Job", "cronjob": "CronJob", "daemonset": "DaemonSet", "statefulset": "StatefulSet", "deployment": "Deployment", "pod": "Pod"}
-	minReady  = regexp.MustCompile(`^(\d{1,9}|(100|\d{1,2})%)$`)
 )
 
 // wait lets the release's own objects stand for Helm's native wait, and resources for Armada's.
@@ -81,7 +79,7 @@ func (c *chart) resource(kind string, entry field, labels map[string]string) con
 	case !threshold.present():
 	case kind == "pod" || kind == "job":
 		c.fault(threshold, "is not for a %s", kind)
-	case !minReady.MatchString(threshold.text()):
+	case !config.Threshold(threshold.text()).Valid():
 		c.fault(threshold, "must be a count such as 2 or a percentage such as 80%%, not %q", threshold.text())
 	default:
 		resource.MinReady = config.Threshold(threshold.text())

@@ -16,6 +16,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
+	coordination "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -33,6 +34,8 @@ type Cluster struct {
 	Typed           kubernetes.Interface
 	Dynamic         dynamic.Interface
 	Metadata        metadata.Interface
+	// Locks is never throttled: queued behind a release's own writes, a renewal would come too late.
+	Locks coordination.LeasesGetter
 
 	config     *rest.Config
 	apis       Cached[*APIs]
@@ -69,6 +72,9 @@ func Connect(settings *cli.EnvSettings, kubeContext string) (*Cluster, error) {
 	c.config = &rest.Config{
 		Host: server.String(), UserAgent: config.UserAgent, Transport: &retrier{next: transport}, QPS: -1,
 		WarningHandler: rest.NoWarnings{}, DisableCompression: config.DisableCompression,
+	}
+	if c.Locks, err = coordination.NewForConfig(c.config); err != nil {
+		return nil, err
 	}
 	if settings.QPS > 0 {
 		c.config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(settings.QPS, max(settings.BurstLimit, 1))

@@ -28,9 +28,13 @@ func Deadline(ctx context.Context, timeout time.Duration) (context.Context, cont
 
 func (c *client) waits() bool { return c.Settings.Wait.Enabled == config.On }
 
-func (s *Session) watch(ctx context.Context, request rollout.Request) error {
+// Await waits for a rollout in the release's namespace, and passes its warnings on.
+func (s *Session) Await(ctx context.Context, request rollout.Request) error {
 	ctx, cancel := Deadline(ctx, s.Extras.StepTimeout)
 	defer cancel()
+	if request.Namespace = s.Store.Namespace; request.Progress == nil {
+		request.Progress = func(message string) { s.Progress(event.Waiting, message) }
+	}
 	warnings, err := s.Watcher.Wait(ctx, request)
 	for _, warning := range warnings {
 		s.Warn(warning)
@@ -65,7 +69,7 @@ func (c *client) wait(resources kube.ResourceList) error {
 	request := c.request(resources, event.Waiting)
 	request.Objects = slices.DeleteFunc(request.Objects, func(o *unstructured.Unstructured) bool { return o.GetUID() == "" })
 	request.Policy, request.Generations, request.Replaced, request.PostHooks = c.Settings.Wait, c.generations, c.replaced, c.postHooks
-	return c.watch(c.ctx, request)
+	return c.Await(c.ctx, request)
 }
 
 // helmWait is Helm's own wait, which takes no context. When it fails, our diagnosis is added.
@@ -114,7 +118,7 @@ func (c *client) WatchUntilReady(resources kube.ResourceList, _ time.Duration) e
 	if len(request.Objects) == 0 {
 		return nil
 	}
-	err := c.watch(c.ctx, request)
+	err := c.Await(c.ctx, request)
 	if err != nil && !errors.Is(err, ErrInterrupted) {
 		err = fmt.Errorf("%s hook: %w", request.Objects[0].GetAnnotations()["helm.sh/hook"], err)
 	}

@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/helm-sequence/helm-sequence/pkg/config"
-	"github.com/helm-sequence/helm-sequence/pkg/event"
 	"github.com/helm-sequence/helm-sequence/pkg/internal/cluster"
 	"github.com/helm-sequence/helm-sequence/pkg/rollout"
 )
@@ -34,8 +33,5 @@ func (s *Session) ApplyCRDs(ctx context.Context, crds []*unstructured.Unstructur
 			return fmt.Errorf("crds/: %s: %w", crd.GetName(), err)
 		}
 	}
-	return s.watch(ctx, rollout.Request{
-		Namespace: s.Store.Namespace, Objects: crds, Since: time.Now(),
-		Progress: func(message string) { s.Progress(event.Waiting, message) },
-	})
+	return s.Await(ctx, rollout.Request{Objects: crds, Since: time.Now()})
 }

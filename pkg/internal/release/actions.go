@@ -24,6 +24,7 @@ import (
 func (r *Release) act(ctx context.Context, actions []config.Action, await bool) error {
 	for _, action := range actions {
 		client, objects, err := r.selectObjects(ctx, cmp.Or(action.Delete, action.Restart))
+		r.touched = r.touched || len(objects) > 0
 		if err == nil && action.Delete != nil {
 			err = r.deleteObjects(ctx, objects)
 		} else if err == nil {
@@ -82,5 +83,5 @@ func (r *Release) restart(ctx context.Context, client dynamic.ResourceInterface,
 	if !await {
 		return nil
 	}
-	return r.wait(ctx, rollout.Request{Objects: restarted, Written: true, Policy: r.Target.Wait})
+	return r.session(ctx).Await(ctx, rollout.Request{Objects: restarted, Written: true, Policy: r.Target.Wait})
 }

@@ -31,7 +31,7 @@ func (r *Release) claim(ctx context.Context) (*claim, error) {
 	defer cancel()
 	c := &claim{ctx: ctx, release: func() {}}
 	c.Session = r.session(context.WithoutCancel(ctx))
-	held, err := lease.Acquire(queue, r.Store.Cluster.Typed.CoordinationV1().Leases(r.Target.Namespace), r.Target.Name, func(holder string) {
+	held, err := lease.Acquire(queue, r.Store.Cluster.Locks.Leases(r.Target.Namespace), r.Target.Name, func(holder string) {
 		if !c.queued {
 			r.progress(event.Queued, "behind the run "+holder)
 		}
@@ -59,6 +59,14 @@ func (r *Release) session(guard context.Context) *helm.Session {
 		Store: r.Store, Watcher: r.Watcher, Name: r.Target.Name, Guard: guard, Labels: r.labels(), Settings: r.Target.Settings,
 		Extras: r.single().Extras, Progress: r.progress, Warn: r.warn, Debug: r.debug,
 	})
+}
+
+// noteBusy says what a preview cannot know: how a revision that is still under way will end.
+func (p *planner) noteBusy(protected bool) {
+	p.note("revision %d is %s; a run decides again once that has ended, or was marked failed", p.newest.Revision, p.newest.Status)
+	if protected {
+		p.note("if it fails, this protected release is left for a person")
+	}
 }
 
 func (r *Release) outlastBusy(c *claim) error {

@@ -138,7 +138,9 @@ func (r *Release) apply(c *claim) (made bool, err error) {
 		}
 	}
 	err = r.write(ctx, c)
-	return c.History.Newest().Revision == r.plan.revision.Number, err
+	made = c.History.Newest().Revision == r.plan.revision.Number
+	r.touched = r.touched || made && !errors.Is(err, helm.ErrMoved)
+	return made, err
 }
 
 func (r *Release) write(ctx context.Context, c *claim) error {
@@ -168,8 +170,7 @@ func (r *Release) write(ctx context.Context, c *claim) error {
 // uninstallToReinstall renders again afterwards, since lookups no longer find the old objects.
 func (r *Release) uninstallToReinstall(ctx context.Context, c *claim) error {
 	before := r.outcome
-	r.progress(event.Uninstalling, "")
-	if err := c.Uninstall(ctx); err != nil {
+	if err := r.uninstall(ctx, c); err != nil {
 		return err
 	}
 	err := r.planFrom(ctx, c.History, time.Now(), nil)
@@ -183,8 +184,7 @@ func (r *Release) undo(c *claim, good helm.Head) string {
 	defer cancel()
 	switch {
 	case r.plan.action == event.Install && !r.Target.Protected.On():
-		r.progress(event.Uninstalling, "")
-		if err := c.Uninstall(ctx); err != nil {
+		if err := r.uninstall(ctx, c); err != nil {
 			return "uninstalling it failed too: " + err.Error()
 		}
 		return "uninstalled again, as atomic asks"
@@ -199,22 +199,13 @@ func (r *Release) undo(c *claim, good helm.Head) string {
 }
 
 func (r *Release) awaitUnchanged(ctx context.Context, since time.Time) error {
-	if r.Target.Wait.Enabled != config.On {
-		if !r.single().HelmWait {
-			return nil
-		}
-		return r.session(ctx).AwaitUnchanged(ctx, r.plan.manifest)
-	}
-	return r.wait(ctx, rollout.Request{Objects: r.plan.watched, Since: since, Policy: r.Target.Wait})
-}
-
-func (r *Release) wait(ctx context.Context, request rollout.Request) error {
-	ctx, cancel := helm.Deadline(ctx, r.Target.Timeout.Or(DefaultTimeout))
+	ctx, cancel := helm.Deadline(ctx, r.timeout())
 	defer cancel()
-	request.Namespace, request.Progress = r.Target.Namespace, func(message string) { r.progress(event.Waiting, message) }
-	warnings, err := r.Watcher.Wait(ctx, request)
-	for _, warning := range warnings {
-		r.warn(warning)
+	switch session := r.session(ctx); {
+	case r.Target.Wait.Enabled == config.On:
+		return session.Await(ctx, rollout.Request{Objects: r.plan.watched, Since: since, Policy: r.Target.Wait})
+	case r.single().HelmWait:
+		return session.AwaitUnchanged(ctx, r.plan.manifest)
 	}
-	return err
+	return nil
 }

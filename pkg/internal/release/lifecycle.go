@@ -143,8 +143,13 @@ func (r *Release) Remove(ctx context.Context, orphan bool) error {
 	}
 	ctx, cancel := helm.Deadline(c.ctx, r.timeout())
 	defer cancel()
-	r.progress(event.Uninstalling, "")
-	err = c.Uninstall(ctx)
+	err = r.uninstall(ctx, c)
 	r.outcome.Result, r.outcome.Revision = "", c.History.Newest().Revision
 	return err
+}
+
+func (r *Release) uninstall(ctx context.Context, c *claim) error {
+	r.touched = true
+	r.progress(event.Uninstalling, "")
+	return c.Uninstall(ctx)
 }

@@ -93,6 +93,9 @@ func (r *Release) planFrom(ctx context.Context, history helm.History, since time
 	}
 	made.decision = decide(seen)
 	r.outcome.Action, r.outcome.Reasons = made.action, made.reasons
+	if r.Preview && p.newest.Busy() {
+		p.noteBusy(seen.protected)
+	}
 	if made.action == event.Install && !r.single().Install && !r.Preview {
 		return fmt.Errorf("%q has no deployed releases; pass --install to install it", r.Target.Name)
 	} else if made.action != event.None {

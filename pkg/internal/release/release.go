@@ -72,6 +72,7 @@ type Release struct {
 
 	plan     *plan
 	outcome  event.Release
+	touched  bool
 	mutex    sync.Mutex
 	warnings []string
 }
@@ -93,6 +94,10 @@ func (r *Release) Outcome() event.Release {
 	out.Reasons, out.Changes = append([]event.Reason{}, out.Reasons...), append([]diff.Change{}, out.Changes...)
 	return out
 }
+
+// Touched reports whether the run began to change the cluster for this release.
+// After a failure the revision may not show it: an uninstall may be half done, or a reinstall back at its number.
+func (r *Release) Touched() bool { return r.touched }
 
 // Fail records an error as the release's result.
 func (r *Release) Fail(err error) { r.outcome.Result, r.outcome.Error = event.Failed, err.Error() }

@@ -34,7 +34,8 @@ var volatileFunctions = []string{
 type rewrites struct{ probes, helm4 bool }
 
 type templateKey struct {
-	file *chart.File
+	folder string // of the subchart, for messages
+	file   *chart.File
 	rewrites
 }
 
@@ -44,11 +45,12 @@ func instrumented(c *chart.Chart, wanted rewrites) []*chart.File {
 	files := make([]*chart.File, len(c.Templates))
 	var rewriters errgroup.Group
 	rewriters.SetLimit(runtime.GOMAXPROCS(0))
+	_, folder, _ := strings.Cut(c.ChartFullPath(), "/")
 	for i, file := range c.Templates {
-		key := templateKey{file, wanted}
+		key := templateKey{folder, file, wanted}
 		rewrite, known := instrumentedFiles.Load(key)
 		if !known {
-			rewrite, _ = instrumentedFiles.LoadOrStore(key, sync.OnceValue(func() *chart.File { return instrument(file, wanted) }))
+			rewrite, _ = instrumentedFiles.LoadOrStore(key, sync.OnceValue(func() *chart.File { return instrument(key) }))
 		}
 		rewriters.Go(func() error {
 			files[i] = rewrite.(func() *chart.File)()
@@ -65,8 +67,7 @@ type splice struct {
 }
 
 type instrumenter struct {
-	rewrites
-	file    *chart.File
+	templateKey
 	splices []splice
 	lines   []int // the offset of each line
 }
@@ -79,12 +80,13 @@ func parseTemplate(file *chart.File) (map[string]*parse.Tree, error) {
 }
 
 // instrument leaves a template that does not parse as it is, for the engine to report.
-func instrument(file *chart.File, wanted rewrites) *chart.File {
+func instrument(key templateKey) *chart.File {
+	file := key.file
 	trees, err := parseTemplate(file)
 	if err != nil {
 		return file
 	}
-	in := instrumenter{file: file, rewrites: wanted}
+	in := instrumenter{templateKey: key}
 	offset := 0
 	for line := range bytes.Lines(file.Data) {
 		in.lines, offset = append(in.lines, offset), offset+len(line)
@@ -181,7 +183,7 @@ func (in *instrumenter) notePrinted(pipe *parse.PipeNode) {
 		return
 	}
 	line, _ := slices.BinarySearch(in.lines, int(command.Pos)+1)
-	site := fmt.Sprintf("%s has no value and is rendered empty (%s:%d)", expression, in.file.Name, line)
+	site := fmt.Sprintf("%s has no value and is rendered empty (%s:%d)", expression, path.Join(in.folder, in.file.Name), line)
 	in.splices = append(in.splices, splice{at: int(command.Pos), text: fmt.Sprintf("%s.Print %q ", probeReference, site)})
 }
 
