@@ -1,15 +1,10 @@
 package helm
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/base64"
-	"encoding/binary"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,9 +27,6 @@ import (
 
 const (
 	dataKey = "release"
-	// maxDecoded is far above any release that fits in a Secret.
-	maxDecoded = 128 << 20
-	quickLevel = 3
 	// What a description and a hook's times add to a stored revision, in bytes.
 	outcomeRoom, hookRoom = 2048, 128
 )
@@ -49,8 +41,8 @@ func (b objectBackend) metadata() metadata.ResourceInterface {
 	return b.cluster.Metadata.Resource(corev1.SchemeGroupVersion.WithResource(b.resource)).Namespace(b.namespace)
 }
 
-func (b objectBackend) heads(ctx context.Context, selector labels.Set) ([]Head, error) {
-	list, err := b.metadata().List(ctx, metav1.ListOptions{LabelSelector: selector.String()})
+func (b objectBackend) heads(ctx context.Context, name string) ([]Head, error) {
+	list, err := b.metadata().List(ctx, metav1.ListOptions{LabelSelector: helmsOwn(name).String()})
 	if err != nil {
 		return nil, err
 	}
@@ -77,19 +69,7 @@ func (b objectBackend) read(ctx context.Context, head Head) ([]byte, error) {
 	case *corev1.ConfigMap:
 		encoded = []byte(o.Data[dataKey])
 	}
-	packed, err := base64.StdEncoding.AppendDecode(nil, encoded)
-	if err != nil || bytes.HasPrefix(packed, []byte("{")) {
-		return packed, err
-	}
-	stream, err := gzip.NewReader(bytes.NewReader(packed))
-	if err != nil {
-		return nil, fmt.Errorf("it is damaged: %w", err)
-	}
-	// A gzip stream ends with its unpacked size.
-	size := min(int(binary.LittleEndian.Uint32(packed[len(packed)-4:])), 10*len(packed))
-	text := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
-	_, err = text.ReadFrom(io.LimitReader(stream, maxDecoded))
-	return text.Bytes(), err
+	return unpack(encoded)
 }
 
 // encode compresses quickly, and as hard as Helm does only where the release would not fit otherwise.
@@ -99,20 +79,11 @@ func encode(r entry, isNew bool) ([]byte, error) {
 	if isNew {
 		reserve = outcomeRoom + hookRoom*len(r.Hooks)
 	}
-	text, err := json.Marshal(r)
-	if err != nil {
-		return nil, err
-	}
-	var packed bytes.Buffer
+	size := 0
 	for _, level := range []int{quickLevel, gzip.BestCompression} {
-		packed.Reset()
-		stream, _ := gzip.NewWriterLevel(&packed, level)
-		_, err := stream.Write(text)
-		if err = errors.Join(err, stream.Close()); err != nil {
-			return nil, err
-		}
-		if base64.StdEncoding.EncodedLen(packed.Len())+reserve <= corev1.MaxSecretSize {
-			return base64.StdEncoding.AppendEncode(nil, packed.Bytes()), nil
+		encoded, err := pack(r, level)
+		if size = len(encoded) + reserve; err != nil || size <= corev1.MaxSecretSize {
+			return encoded, err
 		}
 	}
 	files := slices.Concat(r.Chart.Files, r.Chart.Templates, []*chart.File{{Name: "the rendered objects", Data: []byte(r.Manifest)}})
@@ -122,7 +93,7 @@ func encode(r entry, isNew bool) ([]byte, error) {
 		largest = append(largest, fmt.Sprintf("%s (%d KiB)", file.Name, len(file.Data)>>10))
 	}
 	return nil, fmt.Errorf("stored, the release would take %d KiB, and Kubernetes allows 1024; its largest parts are %s; .helmignore leaves files out",
-		(base64.StdEncoding.EncodedLen(packed.Len())+reserve)>>10+1, strings.Join(largest, ", "))
+		size>>10+1, strings.Join(largest, ", "))
 }
 
 func (b objectBackend) write(ctx context.Context, r entry, create bool) error {
@@ -159,8 +130,14 @@ func (b objectBackend) remove(ctx context.Context, head Head) error {
 	return nil
 }
 
-func (b objectBackend) label(ctx context.Context, head Head, changes map[string]*string) error {
-	patch, _ := json.Marshal(map[string]map[string]map[string]*string{"metadata": {"labels": changes}})
+func (b objectBackend) label(ctx context.Context, head Head, changes labels.Set) error {
+	nullable := map[string]*string{}
+	for key, value := range changes {
+		if nullable[key] = nil; value != "" {
+			nullable[key] = &value
+		}
+	}
+	patch, _ := json.Marshal(map[string]map[string]map[string]*string{"metadata": {"labels": nullable}})
 	_, err := b.metadata().Patch(ctx, head.key(), types.MergePatchType, patch, metav1.PatchOptions{FieldManager: cluster.FieldManager})
 	if apierrors.IsNotFound(err) { // another run has dropped it
 		return nil

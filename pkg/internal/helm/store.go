@@ -29,6 +29,10 @@ type Head struct {
 
 func (h Head) key() string { return fmt.Sprintf("sh.helm.release.v1.%s.v%d", h.Name, h.Revision) }
 
+func headOf(r *release.Release) Head {
+	return Head{Name: r.Name, Revision: r.Version, Status: r.Info.Status, Labels: withLabels(r.Labels, nil)}
+}
+
 // History is a release's revisions, oldest first.
 type History []Head
 
@@ -60,11 +64,20 @@ func (h History) LastGood() Head {
 
 // backend is one of Helm's ways to store releases.
 type backend interface {
-	heads(ctx context.Context, selector labels.Set) ([]Head, error)
+	// heads lists one release's revisions or, with no name, all.
+	heads(ctx context.Context, name string) ([]Head, error)
 	read(ctx context.Context, head Head) (json []byte, err error)
 	write(ctx context.Context, r entry, create bool) error
 	remove(ctx context.Context, head Head) error
-	label(ctx context.Context, head Head, changes map[string]*string) error
+	// label leaves other labels as they are. An empty value removes one.
+	label(ctx context.Context, head Head, changes labels.Set) error
+}
+
+func helmsOwn(name string) labels.Set {
+	if name == "" {
+		return labels.Set{"owner": "helm"}
+	}
+	return labels.Set{"owner": "helm", "name": name}
 }
 
 // Store reads the releases of one namespace. Unlike Helm's own drivers, it decodes only
@@ -87,21 +100,21 @@ func NewStore(c *cluster.Cluster, namespace string) (*Store, error) {
 	case "memory":
 		memory := driver.NewMemory()
 		memory.SetNamespace(namespace)
-		store.backend = driverBackend{memory}
+		store.backend = memoryBackend{memory}
 	case "sql":
-		database, err := driver.NewSQL(os.Getenv("HELM_DRIVER_SQL_CONNECTION_STRING"), func(string, ...any) {}, namespace)
+		database, err := openDatabase()
 		if err != nil {
 			return nil, fmt.Errorf("HELM_DRIVER=sql: %w", err)
 		}
-		store.backend = driverBackend{database}
+		store.backend = sqlBackend{database, namespace}
 	default:
 		return nil, fmt.Errorf("HELM_DRIVER=%s is not known; use secret, configmap, sql or memory", name)
 	}
 	return store, nil
 }
 
-func (s *Store) list(ctx context.Context, selector labels.Set) (map[string]History, error) {
-	heads, err := s.backend.heads(ctx, labels.Merge(selector, labels.Set{"owner": "helm"}))
+func (s *Store) list(ctx context.Context, name string) (map[string]History, error) {
+	heads, err := s.backend.heads(ctx, name)
 	if err != nil {
 		return nil, fmt.Errorf("cannot list the releases in %s: %w", s.Namespace, err)
 	}
@@ -115,12 +128,12 @@ func (s *Store) list(ctx context.Context, selector labels.Set) (map[string]Histo
 
 // All returns every release's history as it was at since, or later.
 func (s *Store) All(ctx context.Context, since time.Time) (map[string]History, error) {
-	return s.index.Get(since, func() (map[string]History, error) { return s.list(ctx, nil) })
+	return s.index.Get(since, func() (map[string]History, error) { return s.list(ctx, "") })
 }
 
 // History returns one release's history as it is now.
 func (s *Store) History(ctx context.Context, name string) (History, error) {
-	byName, err := s.list(ctx, labels.Set{"name": name})
+	byName, err := s.list(ctx, name)
 	return byName[name], err
 }
 
@@ -138,14 +151,8 @@ func (s *Store) Load(ctx context.Context, head Head) (*Stored, error) {
 
 // Relabel brings a revision's labels to the wanted ones, with no write if they are. An empty value removes a label.
 func (s *Store) Relabel(ctx context.Context, head Head, wanted map[string]string) error {
-	changes := map[string]*string{}
-	for key, value := range wanted {
-		if head.Labels[key] != value && value == "" {
-			changes[key] = nil
-		} else if head.Labels[key] != value {
-			changes[key] = &value
-		}
-	}
+	changes := maps.Clone(wanted)
+	maps.DeleteFunc(changes, func(key, value string) bool { return head.Labels[key] == value })
 	if len(changes) == 0 {
 		return nil
 	}

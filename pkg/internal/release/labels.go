@@ -2,7 +2,6 @@ package release
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -65,10 +64,6 @@ func (r *Release) relabel(ctx context.Context, history helm.History) error {
 		if err == nil && r.Single == nil && OwnerOf(head) != "" {
 			err = r.Store.Relabel(ctx, head, wanted)
 		}
-	}
-	if errors.Is(err, helm.ErrFixedLabels) {
-		r.warn(err.Error())
-		return nil
 	}
 	return err
 }
