@@ -1,6 +1,7 @@
 package test
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -54,7 +55,26 @@ func TestAPreviewSaysWhatHangsOnAPendingRevision(t *testing.T) {
 
 	running.signalGroup(syscall.SIGTERM)
 	s.awaitHistory("db", "failed")
-	assert.Equal(s, event.Protected, s.ok("diff").release("db").Result)
+	halted := s.ok("diff").release("db")
+	assert.Equal(s, event.Protected, halted.Result)
+	assert.Contains(s, fmt.Sprint(halted.Warnings), "up would fail here")
+}
+
+func TestAPreviewRecoversAPendingRevisionAsUpWould(t *testing.T) {
+	s := newSite(t)
+	s.releases("{name: db, chart: ./app, values: [{tag: unready}]}")
+	running := s.detach("up")
+	s.awaitHistory("db", "pending-install")
+	running.signalGroup(syscall.SIGKILL)
+	assert.Equal(s, []string{"reinstall"}, reasonCodes(s.ok("diff", "--reinstall-failed", "--recover-pending").release("db")))
+}
+
+func TestAFailingProbeIsToldWhileItWaits(t *testing.T) {
+	s := rolloutsOn(newSite(t))
+	run := s.begin([]rolloutCase{{name: "web", values: "tag: unready", fails: []string{"was deleted during the wait"}}})
+	run.await("web", "0 available; Readiness probe failed")
+	s.kubectl("delete", "deployment", "web", "--wait=false")
+	run.check()
 }
 
 func TestAMissingValueIsNamedWithItsSubchart(t *testing.T) {

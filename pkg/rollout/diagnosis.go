@@ -92,6 +92,9 @@ func (d *diagnosis) target(t *target) {
 		d.add("its pods cannot be read: %v", err)
 	}
 	d.pods(t, pods, faults)
+	if RunsOnce(t.resource.GroupVersionKind()) && t.verdict.state == failed && !t.written && !t.hook {
+		d.add("  to run it again, delete it and pass --always; once it is gone, it no longer counts")
+	}
 }
 
 func (d *diagnosis) pods(t *target, pods family, faults []fault) {

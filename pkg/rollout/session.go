@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -21,9 +20,6 @@ const (
 	// Pods, and then events, are watched only for a rollout that has taken this long.
 	podsAfter   = 700 * time.Millisecond
 	eventsAfter = 2 * time.Second
-	// countsAfter keeps a quick rollout out of the progress lines.
-	countsAfter = time.Second
-	routineFor  = 5 * time.Second
 	// eventGrace is how long a vanished Job's events get to arrive.
 	eventGrace = 3 * time.Second
 )
@@ -241,39 +237,4 @@ func (s *session) warnings() []string {
 		}
 	}
 	return slices.Sorted(maps.Keys(s.notes))
-}
-
-// tell reports the counts and the first obstacle, when either has changed.
-func (s *session) tell() {
-	ready := 0
-	var obstacle *target
-	for _, t := range s.current {
-		if t.verdict.state == done {
-			ready++
-		} else if t.verdict.message != "" && (obstacle == nil || len(t.faults) > 0 && len(obstacle.faults) == 0) {
-			obstacle = t
-		}
-	}
-	if obstacle == nil || s.Progress == nil {
-		return
-	}
-	waited, unreadable := s.now.Sub(s.began), strings.HasPrefix(obstacle.verdict.message, outage)
-	// A fault with no grace to run out, such as a claim that is being provisioned, is routine at first.
-	faulty := len(obstacle.faults) > 0 && (obstacle.faults[0].grace != untilTimeout || waited >= routineFor)
-	message := fmt.Sprintf("%s: %s", obstacle, obstacle.verdict.message)
-	switch {
-	case unreadable && strings.Contains(s.told, outage): // its errors vary, and one is enough
-		return
-	case !unreadable && !faulty && waited < countsAfter:
-		return
-	case faulty:
-		message += "; " + obstacle.faults[0].brief()
-	}
-	if len(s.current) > 1 {
-		message = fmt.Sprintf("%d/%d ready, %s", ready, len(s.current), message)
-	}
-	if message != s.told {
-		s.told = message
-		s.Progress(message)
-	}
 }

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/helm-sequence/helm-sequence/pkg/config"
 	"github.com/helm-sequence/helm-sequence/pkg/internal/cluster"
@@ -35,6 +36,8 @@ type target struct {
 	status    string    // its counts, and since when they have stood still
 	moved     time.Time
 	faults    []fault
+	probed    types.UID // the pod whose probe has a complaint
+	complaint string
 	clocks    map[string]*clock
 	settling  map[string]time.Time
 }

@@ -62,12 +62,7 @@ func (c *Chart) Helm(helm4 bool) (*chart.Chart, error) {
 		return nil, err
 	}
 	loaded := *parsed.chart
-	metadata := *c.Metadata
-	metadata.Dependencies = slices.Clone(metadata.Dependencies)
-	for i, dependency := range metadata.Dependencies {
-		metadata.Dependencies[i] = new(*dependency)
-	}
-	loaded.Metadata = &metadata
+	loaded.Metadata = CopyMetadata(c.Metadata)
 	if len(parsed.defaults) > 0 {
 		loaded.Values = parsed.defaults[0]
 	}
@@ -82,4 +77,14 @@ func (c *Chart) Helm(helm4 bool) (*chart.Chart, error) {
 		loaded.AddDependency(child)
 	}
 	return &loaded, nil
+}
+
+// CopyMetadata copies as deep as Helm's processing of dependencies writes.
+func CopyMetadata(original *chart.Metadata) *chart.Metadata {
+	metadata := *original
+	metadata.Dependencies = slices.Clone(metadata.Dependencies)
+	for i, dependency := range metadata.Dependencies {
+		metadata.Dependencies[i] = new(*dependency)
+	}
+	return &metadata
 }

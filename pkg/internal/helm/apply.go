@@ -87,10 +87,7 @@ func (s *Session) Apply(ctx context.Context, revision Revision) error {
 // failedRevisions returns those since the last good one. Each may have applied some of its objects.
 func (s *Session) failedRevisions() ([]*release.Release, error) {
 	var failed []*release.Release
-	for _, head := range slices.Backward(s.History) {
-		if head.Status != release.StatusFailed && !head.Status.IsPending() {
-			break
-		}
+	for _, head := range s.History.Unsettled() {
 		r, err := s.load(head)
 		if err != nil {
 			return nil, err

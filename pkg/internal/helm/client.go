@@ -29,7 +29,6 @@ func init() { kube.ManagedFieldsManager = cluster.FieldManager }
 type client struct {
 	*kube.Client
 	*Session
-	ledger   *ledger
 	ctx      context.Context // bounds waits, and the start of anything new
 	requests context.Context // outlasts a deadline a little, for clean-up
 
@@ -47,11 +46,11 @@ type client struct {
 	failure     error
 }
 
-func newClient(ctx, requests context.Context, l *ledger) *client {
-	helms := kube.New(getter{requests, l.Store.Cluster, l.Warn})
-	helms.Namespace, helms.Log = l.Store.Namespace, l.Debug
+func newClient(ctx, requests context.Context, s *Session) *client {
+	helms := kube.New(getter{requests, s.Store.Cluster, s.Warn})
+	helms.Namespace, helms.Log = s.Store.Namespace, s.Debug
 	return &client{
-		Client: helms, Session: l.Session, ledger: l, ctx: ctx, requests: requests,
+		Client: helms, Session: s, ctx: ctx, requests: requests,
 		lasting: map[string]bool{}, generations: map[types.UID]int64{}, replaced: map[types.UID]bool{},
 	}
 }
@@ -63,10 +62,9 @@ func (c *client) close() {
 }
 
 // fail keeps the first failure whole, since Helm flattens the errors that pass through it.
-// After one, no history is erased.
 func (c *client) fail(err error) error {
 	if c.failure == nil {
-		c.failure, c.ledger.keep = err, err
+		c.failure = err
 	}
 	return err
 }

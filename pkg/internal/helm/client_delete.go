@@ -4,12 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"helm.sh/helm/v3/pkg/kube"
-	"helm.sh/helm/v3/pkg/release"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -53,31 +50,6 @@ func (c *client) Delete(resources kube.ResourceList) (*kube.Result, []error) {
 	return &kube.Result{Deleted: resources}, nil
 }
 
-// DeleteWithPropagationPolicy is called by an uninstall, for the newest revision's objects.
-// If that one failed, earlier revisions' objects may be there too.
-func (c *client) DeleteWithPropagationPolicy(resources kube.ResourceList, _ metav1.DeletionPropagation) (*kube.Result, []error) {
-	if c.ctx.Err() != nil {
-		return nil, []error{c.fail(context.Cause(c.ctx))}
-	}
-	c.removing = true
-	resources = slices.Clone(resources)
-	for _, head := range slices.Backward(c.History[:len(c.History)-1]) {
-		if head.Status != release.StatusFailed && head.Status != release.StatusDeployed {
-			break
-		}
-		earlier, err := c.load(head)
-		if err != nil {
-			return nil, []error{c.fail(err)}
-		}
-		applied, _ := c.Build(strings.NewReader(earlier.Manifest), false)
-		resources = append(resources, applied.Difference(resources).Filter(func(info *resource.Info) bool {
-			live, err := c.live(info)
-			return err == nil && live.Annotations["meta.helm.sh/release-name"] != "" || err != nil && !apierrors.IsNotFound(err)
-		})...)
-	}
-	return c.Delete(resources)
-}
-
 func (c *client) delete(info *resource.Info) error {
 	// Helm takes an interrupted hook for a failed one, and would delete it while it runs.
 	if errors.Is(c.ctx.Err(), context.Canceled) {
@@ -92,7 +64,7 @@ func (c *client) delete(info *resource.Info) error {
 	object := identify(info, live)
 	subject := object.GetKind() + "/" + live.Name
 	switch {
-	case c.removing && !isHook(live) && live.Annotations[kube.ResourcePolicyAnno] == kube.KeepPolicy:
+	case c.removing && !isHook(live) && isKept(live):
 		return nil
 	case !isHook(live) && !c.owns(live):
 		c.Warn(subject + " now belongs to another release, and was left")

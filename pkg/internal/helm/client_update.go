@@ -2,20 +2,16 @@ package helm
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 
 	"helm.sh/helm/v3/pkg/kube"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	"k8s.io/cli-runtime/pkg/resource"
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/helm-sequence/helm-sequence/pkg/config"
 	"github.com/helm-sequence/helm-sequence/pkg/event"
-	"github.com/helm-sequence/helm-sequence/pkg/internal/yamlfile"
 	"github.com/helm-sequence/helm-sequence/pkg/rollout"
 )
 
@@ -31,7 +27,7 @@ func (c *client) Update(original, target kube.ResourceList, force bool) (*kube.R
 		return &kube.Result{}, err
 	}
 	dropped := original.Difference(target)
-	original = original.Difference(dropped)
+	original = c.withUndropped(original.Difference(dropped), target)
 	target = target.Filter(func(info *resource.Info) bool {
 		kind := info.Mapping.GroupVersionKind
 		custom := !scheme.Scheme.Recognizes(kind) && c.waits()
@@ -62,7 +58,7 @@ func (c *client) Update(original, target kube.ResourceList, force bool) (*kube.R
 func (c *client) deleteDropped(dropped kube.ResourceList) error {
 	for _, info := range dropped {
 		live, err := c.live(info)
-		if err == nil && c.owns(live) && live.Annotations[kube.ResourcePolicyAnno] != kube.KeepPolicy {
+		if err == nil && c.owns(live) && !isKept(live) {
 			err = DeleteObject(c.requests, c.Store.Cluster, identify(info, live), false)
 		}
 		if apierrors.IsForbidden(err) {
@@ -88,41 +84,19 @@ func (c *client) live(info *resource.Info) (*metav1.PartialObjectMetadata, error
 	return c.Store.Cluster.Metadata.Resource(info.Mapping.Resource).Namespace(info.Namespace).Get(c.requests, info.Name, metav1.GetOptions{})
 }
 
+// Installed reports whether some release has written the object.
+func Installed(live metav1.Object) bool {
+	return live.GetAnnotations()["meta.helm.sh/release-name"] != ""
+}
+
 // owns is false for an object that another release has taken over.
 func (c *client) owns(live metav1.Object) bool {
-	name, namespace := live.GetAnnotations()["meta.helm.sh/release-name"], live.GetAnnotations()["meta.helm.sh/release-namespace"]
-	return name == "" || name == c.Name && namespace == c.Store.Namespace
+	marks := live.GetAnnotations()
+	return !Installed(live) || marks["meta.helm.sh/release-name"] == c.Name && marks["meta.helm.sh/release-namespace"] == c.Store.Namespace
 }
 
-// withFailedRevisions widens the baseline of the patch. Helm's is the last deployed manifest,
-// which would leave in place every object and field that only a failed revision added.
-func (c *client) withFailedRevisions(original kube.ResourceList) (kube.ResourceList, error) {
-	original = slices.Clone(original)
-	for _, r := range c.failed {
-		applied, _ := c.Build(strings.NewReader(r.Manifest), false) // a kind that is not served has no objects
-		for _, info := range applied {
-			if i := slices.Index(original, original.Get(info)); i >= 0 {
-				// For an adopted object, Helm's baseline is the very object that it is about to apply.
-				widened := *original[i]
-				widened.Object = union(widened.Object.(*unstructured.Unstructured), info.Object.(*unstructured.Unstructured))
-				original[i] = &widened
-			} else if live, err := c.live(info); err == nil && live.Annotations["meta.helm.sh/release-name"] != "" {
-				original = append(original, info)
-			} else if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
-				return nil, err
-			}
-		}
-	}
-	return original, nil
-}
-
-func union(a, b *unstructured.Unstructured) *unstructured.Unstructured {
-	if typed, err := scheme.Scheme.New(a.GroupVersionKind()); err == nil {
-		if merged, err := strategicpatch.StrategicMergeMapPatch(a.DeepCopy().Object, b.DeepCopy().Object, typed); err == nil {
-			return &unstructured.Unstructured{Object: merged}
-		}
-	}
-	return &unstructured.Unstructured{Object: yamlfile.Merge(a.Object, b.Object)}
+func isKept(object metav1.Object) bool {
+	return object.GetAnnotations()[kube.ResourcePolicyAnno] == kube.KeepPolicy
 }
 
 // recreatePods is Helm's --recreate-pods for workloads only, with errors reported and the deleted pods kept in mind.

@@ -51,17 +51,11 @@ func (c *client) allowRerun(hook *release.Hook) {
 	}
 }
 
-// earlierRuns returns what the failed revisions recorded of a hook, where it began.
-func earlierRuns(hook *release.Hook, failed []*release.Release) []*release.Hook {
-	var runs []*release.Hook
-	for _, r := range failed {
-		for _, earlier := range r.Hooks {
-			if subjectOf(earlier) == subjectOf(hook) && began(earlier) {
-				runs = append(runs, earlier)
-			}
-		}
-	}
-	return runs
+// ranBefore reports whether a failed revision began the hook.
+func ranBefore(hook *release.Hook, failed []*release.Release) bool {
+	return slices.ContainsFunc(failed, func(r *release.Release) bool {
+		return slices.ContainsFunc(r.Hooks, func(earlier *release.Hook) bool { return subjectOf(earlier) == subjectOf(hook) && began(earlier) })
+	})
 }
 
 // resumeHooks returns copies of the hooks, ready to run over whatever the failed revisions' hooks left behind.
@@ -69,61 +63,11 @@ func (c *client) resumeHooks(planned []*release.Hook) []*release.Hook {
 	hooks := make([]*release.Hook, len(planned))
 	for i, original := range planned {
 		// One that is deleted on success can only be there after a failure, whose revision atomic may have erased.
-		if hooks[i] = new(*original); len(earlierRuns(original, c.failed)) > 0 || slices.Contains(original.DeletePolicies, release.HookSucceeded) {
+		if hooks[i] = new(*original); ranBefore(original, c.failed) || slices.Contains(original.DeletePolicies, release.HookSucceeded) {
 			c.allowRerun(hooks[i])
 		}
 	}
 	return hooks
-}
-
-// finishInstall edits the hooks' events, so that the upgrade which mends a failed first install
-// runs the install hooks that never completed. Without upgradeHooks it runs only those.
-func finishInstall(hooks []*release.Hook, failed []*release.Release, upgradeHooks bool) {
-	for _, hook := range hooks {
-		// A hook for post-install and pre-upgrade needs the release's objects, which may not exist yet.
-		late := runsOn(hook, release.HookPreUpgrade) && runsOn(hook, release.HookPostInstall) && !runsOn(hook, release.HookPreInstall)
-		hook.Events = slices.DeleteFunc(slices.Clone(hook.Events), func(e release.HookEvent) bool {
-			return (late || !upgradeHooks) && (e == release.HookPreUpgrade || e == release.HookPostUpgrade)
-		})
-		if late && upgradeHooks {
-			hook.Events = append(hook.Events, release.HookPostUpgrade)
-		}
-	}
-	for from, to := range map[release.HookEvent]release.HookEvent{
-		release.HookPreInstall: release.HookPreUpgrade, release.HookPostInstall: release.HookPostUpgrade,
-	} {
-		for _, hook := range owed(hooks, failed, from) {
-			if !runsOn(hook, to) {
-				hook.Events = append(hook.Events, to)
-			}
-		}
-	}
-}
-
-// owed returns the hooks of one phase that have still to run: none if all have succeeded.
-// Otherwise those that succeeded are left out, unless they were edited since or only served the others.
-func owed(hooks []*release.Hook, failed []*release.Release, on release.HookEvent) []*release.Hook {
-	var due []*release.Hook
-	complete := true
-	for _, hook := range hooks {
-		if !runsOn(hook, on) {
-			continue
-		}
-		passed := slices.DeleteFunc(earlierRuns(hook, failed), func(earlier *release.Hook) bool { return !succeeded(earlier) })
-		// Helm records only a hook's last run, so for one of both phases that may have been the first.
-		if on == release.HookPostInstall && runsOn(hook, release.HookPreInstall) {
-			passed = nil
-		}
-		complete = complete && len(passed) > 0
-		serves := !runsOnce(hook) && slices.Contains(hook.DeletePolicies, release.HookSucceeded)
-		if len(passed) == 0 || serves || passed[0].Manifest != hook.Manifest {
-			due = append(due, hook)
-		}
-	}
-	if complete {
-		return nil
-	}
-	return due
 }
 
 // AwaitEarlierHooks lets the hooks of an earlier run end by themselves, since one may be a migration.
@@ -140,7 +84,7 @@ func (s *Session) AwaitEarlierHooks(ctx context.Context, planned Revision) error
 	}
 	var unended []*release.Hook
 	for _, r := range failed {
-		retried := strings.HasPrefix(r.Info.Description, describe(ErrInterrupted)) || sameInputs(r, planned)
+		retried := strings.HasPrefix(r.Info.Description, s.describe(ErrInterrupted)) || sameInputs(r, planned)
 		for _, earlier := range r.Hooks {
 			if retried || slices.ContainsFunc(planned.Hooks, func(hook *release.Hook) bool { return hook.Manifest == earlier.Manifest }) {
 				unended = append(unended, earlier)

@@ -33,25 +33,15 @@ type ledger struct {
 	shape   func(*release.Release) error
 	created *release.Release
 	held    map[int]*release.Release
-	// keep stops an uninstall from erasing the history of a release that is not gone.
-	keep error
 }
 
 func (l *ledger) Name() string { return "helm-sequence" }
 
-func (l *ledger) find(key string) (Head, error) {
-	if i := slices.IndexFunc(l.History, func(h Head) bool { return h.key() == key }); i >= 0 {
-		return l.History[i], nil
-	}
-	return Head{}, driver.ErrReleaseNotFound
-}
-
 func (l *ledger) Get(key string) (*release.Release, error) {
-	head, err := l.find(key)
-	if err != nil {
-		return nil, err
+	if i := slices.IndexFunc(l.History, func(h Head) bool { return h.key() == key }); i >= 0 {
+		return l.load(l.History[i])
 	}
-	return l.load(head)
+	return nil, driver.ErrReleaseNotFound
 }
 
 // Query gives only an outline of past revisions, which is all that Helm's actions read of them.
@@ -101,14 +91,6 @@ func (l *ledger) Update(_ string, r *release.Release) error {
 	return nil
 }
 
-func (l *ledger) Delete(key string) (*release.Release, error) {
-	head, err := l.find(key)
-	if err = errors.Join(err, l.keep); err != nil {
-		return nil, err
-	}
-	return nil, l.forget(head)
-}
-
 func (s *Session) forget(head Head) error {
 	if err := s.Store.backend.remove(s.Guard, head); err != nil {
 		return err
@@ -128,7 +110,7 @@ func (l *ledger) settle(failure error) error {
 		}
 	}
 	if failure != nil && l.Guard.Err() == nil {
-		l.created.SetStatus(release.StatusFailed, describe(failure))
+		l.created.SetStatus(release.StatusFailed, l.describe(failure))
 		failure = errors.Join(failure, l.save(l.created, false))
 	}
 	if l.Guard.Err() == nil && !errors.Is(l.ctx.Err(), context.Canceled) {

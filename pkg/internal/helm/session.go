@@ -17,6 +17,7 @@ import (
 
 	"github.com/helm-sequence/helm-sequence/pkg/config"
 	"github.com/helm-sequence/helm-sequence/pkg/event"
+	"github.com/helm-sequence/helm-sequence/pkg/internal/redact"
 	"github.com/helm-sequence/helm-sequence/pkg/rollout"
 )
 
@@ -42,6 +43,7 @@ type Session struct {
 	Labels   map[string]string
 	Settings config.Settings
 	Extras   Extras
+	Secrets  *redact.Redactor
 	Progress func(event.Phase, string)
 	Warn     func(string)
 	Debug    func(format string, args ...any)
@@ -97,7 +99,7 @@ func (s *Session) begin(ctx context.Context) (r run, end func()) {
 		cancel(context.Cause(ctx))
 	})
 	r.ledger = &ledger{Session: s, ctx: ctx, held: map[int]*release.Release{}}
-	r.client = newClient(ctx, requests, r.ledger)
+	r.client = newClient(ctx, requests, s)
 	r.Configuration = &action.Configuration{
 		KubeClient: r.client, Releases: storage.Init(r.ledger), Capabilities: chartutil.DefaultCapabilities, Log: s.Debug,
 		HookOutputFunc: func(_, _, _ string) io.Writer { return io.Discard },
@@ -125,8 +127,8 @@ func (r run) explain(err error) error {
 }
 
 // describe is the line that helm history shows. It leaves out the diagnosis, whose logs may hold secrets.
-func describe(failure error) string {
-	line, _, _ := strings.Cut(failure.Error(), "\n")
+func (s *Session) describe(failure error) string {
+	line, _, _ := strings.Cut(s.Secrets.Text(failure.Error()), "\n")
 	return fmt.Sprintf("Failed: %.300s", line)
 }
 
@@ -136,7 +138,7 @@ func (s *Session) MarkFailed() error {
 	if err != nil {
 		return err
 	}
-	r.SetStatus(release.StatusFailed, describe(fmt.Errorf("%w while %s", ErrInterrupted, r.Info.Status)))
+	r.SetStatus(release.StatusFailed, s.describe(fmt.Errorf("%w while %s", ErrInterrupted, r.Info.Status)))
 	return s.save(r, false)
 }
 
@@ -164,34 +166,6 @@ func (s *Session) Rollback(ctx context.Context, revision int) error {
 
 func (s *Session) skipsHooks(install bool) bool {
 	return s.Settings.NoHooks == config.NoHooks || s.Settings.NoHooks == config.NoUpgradeHooks && !install
-}
-
-// Uninstall removes the release and waits until its objects are gone. Until then it keeps the history.
-func (s *Session) Uninstall(ctx context.Context) error {
-	r, end := s.begin(ctx)
-	defer end()
-	r.client.phase = event.Uninstalling
-	newest, err := s.load(s.History.Newest())
-	if err != nil {
-		return err
-	}
-	before := *newest.Info
-	uninstall := action.NewUninstall(r.Configuration)
-	if uninstall.Wait, uninstall.DisableHooks = true, s.skipsHooks(true); !uninstall.DisableHooks {
-		if err := r.client.resumeDeleteHooks(newest.Hooks); err != nil {
-			return err
-		}
-	}
-	_, err = uninstall.Run(s.Name)
-	switch err = r.explain(err); {
-	case err == nil || len(s.History) == 0 || s.Guard.Err() != nil:
-		return err
-	case r.client.removing || newest.Info.Status == release.StatusUninstalled:
-		newest.SetStatus(release.StatusFailed, describe(fmt.Errorf("uninstalling: %w", err)))
-	default: // it stopped before anything was removed
-		*newest.Info = before
-	}
-	return errors.Join(err, s.save(newest, false))
 }
 
 // Test runs the newest revision's tests and stores their results. ran is false if it has none.

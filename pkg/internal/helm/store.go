@@ -44,6 +44,17 @@ func (h History) Newest() Head {
 	return h[len(h)-1]
 }
 
+// Unsettled returns the failed and pending revisions since the last other one, newest first.
+func (h History) Unsettled() (heads []Head) {
+	for _, head := range slices.Backward(h) {
+		if head.Status != release.StatusFailed && !head.Status.IsPending() {
+			break
+		}
+		heads = append(heads, head)
+	}
+	return heads
+}
+
 // LastGood returns the newest revision that was once deployed and not uninstalled since, or the zero Head.
 func (h History) LastGood() Head {
 	for i, head := range slices.Backward(h) {

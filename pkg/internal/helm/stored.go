@@ -31,6 +31,15 @@ type entry struct {
 	ApplyMethod string `json:"apply_method,omitempty"`
 }
 
+// AsStored returns values as they are read back from a stored revision, where all text is UTF-8.
+func AsStored(values map[string]any) (stored map[string]any, err error) {
+	text, err := json.Marshal(values)
+	if err == nil {
+		err = utiljson.Unmarshal(text, &stored)
+	}
+	return stored, err
+}
+
 func decodeStored(head Head, text []byte) (*Stored, error) {
 	var outline struct {
 		Info  *release.Info `json:"info"`

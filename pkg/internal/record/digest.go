@@ -7,6 +7,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/helm-sequence/helm-sequence/pkg/internal/charts"
 	"github.com/helm-sequence/helm-sequence/pkg/internal/render"
@@ -61,9 +62,9 @@ func digestJSON(value any) string {
 	return charts.Digest(text)
 }
 
-// Integers digests the places in values that hold a Go integer, as --set gives, and not a float,
-// as a file does. Helm stores both alike, but renders them differently.
-func Integers(values map[string]any) string {
+// Lossy digests what Helm's stored form of values loses, and a render does not: which numbers are
+// Go integers, as --set gives, and not floats, as a file does, and the bytes of any text that is not UTF-8.
+func Lossy(values map[string]any) string {
 	var places [][]byte
 	var walk func(path string, value any)
 	walk = func(path string, value any) {
@@ -78,6 +79,10 @@ func Integers(values map[string]any) string {
 			}
 		case int, int64:
 			places = append(places, []byte(path))
+		case string:
+			if !utf8.ValidString(v) {
+				places = append(places, []byte(path), []byte(v))
+			}
 		}
 	}
 	if walk("", values); len(places) == 0 {

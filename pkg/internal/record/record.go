@@ -26,10 +26,10 @@ type Record struct {
 	IsInstall bool   `json:"isInstall,omitempty"`
 	Helm4     bool   `json:"helm4,omitempty"`
 	// Bytes covers every byte of the chart. When it matches, nothing needs parsing.
-	Bytes    string           `json:"bytes,omitempty"`
-	Charts   map[string]Chart `json:"charts"`
-	Integers string           `json:"integers,omitempty"`
-	CRDs     string           `json:"crds,omitempty"`
+	Bytes  string           `json:"bytes,omitempty"`
+	Charts map[string]Chart `json:"charts"`
+	Lossy  string           `json:"lossy,omitempty"`
+	CRDs   string           `json:"crds,omitempty"`
 	// Opaque is true if a post-renderer or DNS had a part in it, whose causes cannot be known.
 	Opaque      bool            `json:"opaque,omitempty"`
 	KubeVersion string          `json:"kubeVersion"`

@@ -32,7 +32,7 @@ func TestVersion1StaysReadable(t *testing.T) {
 	require.NoError(t, err)
 	want := Record{
 		Version: 1, Manifest: charts.Digest([]byte(frozenManifest)), Revision: 4, IsInstall: true, Helm4: true,
-		Bytes: loaded.Digest, Charts: described, Integers: Integers(map[string]any{"a": []any{1.5, int64(2)}}),
+		Bytes: loaded.Digest, Charts: described, Lossy: Lossy(map[string]any{"a": []any{1.5, int64(2)}}),
 		CRDs: "update", Opaque: true, KubeVersion: "v1.34.1", APIs: map[string]bool{"example.com/v1": false}, AllAPIs: charts.Digest([]byte("v1")),
 		Lookups: []Lookup{{render.Query{APIVersion: "v1", Kind: "Secret", Namespace: "shop", Name: "db"}, charts.Digest([]byte("uid/7"))}},
 	}

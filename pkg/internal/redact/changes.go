@@ -2,11 +2,10 @@ package redact
 
 import (
 	"encoding/base64"
-	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/helm-sequence/helm-sequence/pkg/diff"
 )
@@ -106,22 +105,17 @@ func (r *Redactor) tree(path string, value any, input bool) any {
 		if trimmed := strings.TrimSpace(v); input && trimmed != "" && (namesSecret(path) || r.maskable(trimmed) && r.inData(trimmed)) {
 			return mask
 		}
+		if input && strings.ContainsRune(v, utf8.RuneError) { // binary, as a key store is
+			return mask
+		}
 		if plain, err := base64.StdEncoding.DecodeString(v); err == nil && r.text(string(plain)) != string(plain) {
 			return mask
 		}
 		return r.wholeLines(r.text(v))
 	case int64, float64:
-		if slices.ContainsFunc(numberForms(v), func(form string) bool { return r.secrets[form] }) || input && namesSecret(path) {
+		if slices.ContainsFunc(numberForms(v), func(form string) bool { return r.secrets[form] || input && r.maskable(form) && r.inData(form) }) || input && namesSecret(path) {
 			return mask
 		}
 	}
 	return value
-}
-
-// numberForms returns the ways in which a template can print a number.
-func numberForms(number any) []string {
-	if float, ok := number.(float64); ok {
-		return []string{fmt.Sprint(float), strconv.FormatFloat(float, 'f', -1, 64)}
-	}
-	return []string{fmt.Sprint(number)}
 }

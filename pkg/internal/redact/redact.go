@@ -4,9 +4,7 @@ package redact
 import (
 	"cmp"
 	"encoding/base64"
-	"encoding/json"
 	"maps"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -28,10 +26,12 @@ var (
 	commonWords = strings.Fields(`administrator anonymous cluster database default disabled enabled example external
 		internal kubernetes localhost mariadb mongodb opaque password postgres postgresql production public rabbitmq
 		secret server service staging standalone username 0.0.0.0 127.0.0.1 cluster.local`)
-	secretKey      = regexp.MustCompile(`(?i)(password|passwd|passphrase|token|(secret|api|private)[_-]?key)["\]]*$`)
+	secretKey      = regexp.MustCompile(`(?i)(password|passwd|passphrase|token|(secret|api|private|access)[_-]?key|(client|shared|cookie|session|jwt|webhook|signing)[_-]?secret)["\]]*$`)
 	referenceKey   = regexp.MustCompile(`(?i)existing|secretKeys|secretKeyRef|automount`)
 	urlCredentials = regexp.MustCompile(`([a-zA-Z][a-zA-Z0-9+.-]*://[^/\s:@]*:)[^/\s]+@`)
-	assignment     = regexp.MustCompile(`(?im)(?:password|passwd|secret|token|key)\w*["']?\s*[:=]\s*["']?([^\s"',;]+)`)
+	// The server quotes the whole of an object that it cannot patch, escaped beyond recognition.
+	refusedPatch = regexp.MustCompile(`(patch: Invalid value: )"(?:[^"\\]|\\.)*"?`)
+	assignment   = regexp.MustCompile(`(?im)(?:password|passwd|secret|token|key)\w*["']?\s*[:=]\s*["']?([^\s"',;]+)`)
 )
 
 // Redactor collects the secrets of a whole run, since one release's can turn up in another.
@@ -40,10 +40,10 @@ type Redactor struct {
 	mutex     sync.Mutex
 	documents []manifest.Document
 	values    []map[string]any
-	data      map[string]bool // the values of Secrets, whole
-	lines     map[string]bool // and their lines
-	// suspects are values that look generated. Each is a secret once some Secret is seen to hold it.
-	suspects map[string]bool
+	data      map[string]string // the values of Secrets, whole, each with its unfolded form
+	lines     map[string]bool   // and their lines
+	// suspects are values that look generated, with their forms. Each is a secret once some Secret is seen to hold it.
+	suspects map[string][]string
 	newData  []string // not yet searched for the suspects
 	secrets  map[string]bool
 	public   map[string]bool
@@ -52,7 +52,7 @@ type Redactor struct {
 
 // New returns a Redactor that knows no secrets yet.
 func New() *Redactor {
-	return &Redactor{data: map[string]bool{}, lines: map[string]bool{}, suspects: map[string]bool{}, secrets: map[string]bool{}, public: map[string]bool{}}
+	return &Redactor{data: map[string]string{}, lines: map[string]bool{}, suspects: map[string][]string{}, secrets: map[string]bool{}, public: map[string]bool{}}
 }
 
 func (r *Redactor) learn(add func()) {
@@ -99,12 +99,33 @@ func (r *Redactor) AddPublic(names ...string) {
 func (r *Redactor) addObject(object diff.Object) {
 	data, _ := object.Content["data"].(map[string]any)
 	for _, value := range data {
-		text, _ := value.(string)
-		if !object.IsSecret() || r.data[text] {
-			continue
+		if object.IsSecret() {
+			r.addData(value)
 		}
-		r.data[text], r.newData = true, append(r.newData, text)
-		r.addWithLines(text)
+	}
+}
+
+// addData also takes what is not text: the server refuses that, and quotes it in its error.
+func (r *Redactor) addData(value any) {
+	switch v := value.(type) {
+	case string:
+		if _, known := r.data[v]; !known {
+			r.data[v] = unfolded(v)
+			r.newData = append(r.newData, r.data[v])
+			r.addWithLines(v)
+		}
+	case int64, float64:
+		for _, form := range numberForms(v) {
+			r.addData(form)
+		}
+	case []any:
+		for _, item := range v {
+			r.addData(item)
+		}
+	case map[string]any:
+		for _, item := range v {
+			r.addData(item)
+		}
 	}
 }
 
@@ -135,9 +156,8 @@ func (r *Redactor) add(secret string) {
 	}
 	r.secrets[trimmed], r.replacer = true, nil
 	if len(trimmed) < 4096 { // longer texts are found by their lines
-		quoted, _ := json.Marshal(trimmed)
 		encode := base64.StdEncoding.EncodeToString
-		for _, form := range []string{encode([]byte(secret)), encode([]byte(trimmed)), url.QueryEscape(trimmed), string(quoted[1 : len(quoted)-1])} {
+		for _, form := range append(escapedForms(trimmed), encode([]byte(secret)), encode([]byte(trimmed))) {
 			r.secrets[form] = true
 		}
 	}
@@ -148,23 +168,15 @@ func (r *Redactor) add(secret string) {
 	}
 }
 
-// withinBase64 returns what a text becomes inside a longer one that is encoded, at each of the three alignments.
-func withinBase64(text string) (forms []string) {
-	for skipped := range 3 {
-		whole := (len(text) - skipped) / 3 * 3
-		forms = append(forms, base64.StdEncoding.EncodeToString([]byte(text[skipped:skipped+whole])))
-	}
-	return forms
-}
-
 func namesSecret(path string) bool {
 	return secretKey.MatchString(path) && !referenceKey.MatchString(path)
 }
 
 // inData reports whether text went into some Secret, whole or as a part.
 func (r *Redactor) inData(text string) bool {
-	for data := range r.data {
-		if strings.Contains(data, text) {
+	forms := searchForms(text)
+	for _, data := range r.data {
+		if isWithin(forms, data) {
 			return true
 		}
 	}
@@ -183,12 +195,14 @@ func (r *Redactor) addValue(path string, value any) {
 		}
 	case string:
 		looksGenerated := len(v) >= 8 && strings.ContainsFunc(v, unicode.IsDigit) && strings.ContainsFunc(v, unicode.IsLetter)
-		if namesSecret(path) {
+		switch {
+		case namesSecret(path):
 			r.addWithLines(v)
-		} else if looksGenerated && !r.suspects[v] && r.inData(v) {
+		case !looksGenerated || r.suspects[v] != nil:
+		case r.inData(v):
 			r.add(v)
-		} else if looksGenerated {
-			r.suspects[v] = true
+		default:
+			r.suspects[v] = searchForms(v)
 		}
 	case int64, float64:
 		if namesSecret(path) {
@@ -208,8 +222,8 @@ func (r *Redactor) catchUp() {
 		}
 	}
 	for _, data := range r.newData {
-		for suspect := range r.suspects {
-			if strings.Contains(data, suspect) {
+		for suspect, forms := range r.suspects {
+			if isWithin(forms, data) {
 				r.add(suspect)
 			}
 		}
@@ -236,7 +250,7 @@ func (r *Redactor) Text(text string) string {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	r.catchUp()
-	return r.text(text)
+	return r.text(refusedPatch.ReplaceAllString(text, "${1}"+mask))
 }
 
 func (r *Redactor) text(text string) string {

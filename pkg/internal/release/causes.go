@@ -28,7 +28,7 @@ func (p *planner) movedCauses() ([]string, error) {
 		}
 	}
 	add(p.metadataMoved(), "Chart.yaml changed")
-	add(p.record.Integers != record.Integers(p.values), "a number is now given another way (--set or a file)")
+	add(p.record.Lossy != record.Lossy(p.values), "a number is now given another way (--set or a file), or a binary value changed")
 	add(p.record.Helm4 != p.Helm4, "another major version of Helm rendered it")
 	add(p.record.Opaque || p.opaque(), "what a post-renderer or DNS gives can change at any time")
 	moved, err := worldMoved(p.ctx, p.record, p.world, p.isAsWritten)

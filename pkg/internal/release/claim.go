@@ -57,15 +57,17 @@ func (r *Release) claim(ctx context.Context) (*claim, error) {
 func (r *Release) session(guard context.Context) *helm.Session {
 	return helm.Open(helm.Session{
 		Store: r.Store, Watcher: r.Watcher, Name: r.Target.Name, Guard: guard, Labels: r.labels(), Settings: r.Target.Settings,
-		Extras: r.single().Extras, Progress: r.progress, Warn: r.warn, Debug: r.debug,
+		Extras: r.single().Extras, Secrets: r.Secrets, Progress: r.progress, Warn: r.warn, Debug: r.debug,
 	})
 }
 
 // noteBusy says what a preview cannot know: how a revision that is still under way will end.
-func (p *planner) noteBusy(protected bool) {
+func (p *planner) noteBusy(seen observation) {
 	p.note("revision %d is %s; a run decides again once that has ended, or was marked failed", p.newest.Revision, p.newest.Status)
-	if protected {
+	if seen.protected {
 		p.note("if it fails, this protected release is left for a person")
+	} else if seen.reinstall {
+		p.note("if it fails, the release is uninstalled and installed again")
 	}
 }
 

@@ -14,12 +14,11 @@ import (
 
 	"github.com/helm-sequence/helm-sequence/pkg/diff"
 	"github.com/helm-sequence/helm-sequence/pkg/internal/manifest"
-	"github.com/helm-sequence/helm-sequence/pkg/rollout"
 )
 
-// drift compares the stored objects with the live ones. Jobs and Pods are left out: they must not run again.
-func (p *planner) drift(documents []manifest.Document) ([]diff.Change, error) {
-	objects, err := manifest.Select(documents, func(kind schema.GroupVersionKind) bool { return !rollout.RunsOnce(kind) })
+// drift compares the documents' objects of the wanted kinds with the live ones. Hooks are left out.
+func (p *planner) drift(documents []manifest.Document, wanted func(schema.GroupVersionKind) bool) ([]diff.Change, error) {
+	objects, err := manifest.Select(slices.DeleteFunc(slices.Clone(documents), func(d manifest.Document) bool { return d.Hook }), wanted)
 	if err != nil {
 		return nil, err
 	}
@@ -39,24 +38,34 @@ func (p *planner) drift(documents []manifest.Document) ([]diff.Change, error) {
 }
 
 func (p *planner) driftOf(object *unstructured.Unstructured) ([]diff.Change, error) {
-	resource, err := p.Store.Cluster.Resolve(p.ctx, object.GroupVersionKind())
-	var live *unstructured.Unstructured
-	if err == nil {
-		client := p.Store.Cluster.Client(resource, cmp.Or(object.GetNamespace(), p.Target.Namespace))
-		live, err = client.Get(p.ctx, object.GetName(), metav1.GetOptions{})
-	}
-	if err == nil && !resource.Namespaced {
+	live, err := p.live(object)
+	if err != nil {
+		return nil, err
+	} else if live != nil && live.GetNamespace() == "" {
 		object.SetNamespace("")
 	}
 	// Helm overwrites this label on every object that it writes.
 	unstructured.RemoveNestedField(object.Object, "metadata", "labels", "app.kubernetes.io/managed-by")
 	desired := diff.NewObject(object.Object, p.Target.Namespace, false)
-	if apierrors.IsNotFound(err) || meta.IsNoMatchError(err) {
+	if live == nil {
 		return []diff.Change{{Section: diff.Live, Subject: desired.Subject(), Op: diff.Add}}, nil
-	} else if err != nil {
-		return nil, fmt.Errorf("cannot read %s: %w", desired.Subject(), err)
 	}
 	actual := diff.NewObject(live.Object, p.Target.Namespace, false)
 	p.Secrets.AddObject(actual)
 	return diff.Drift(desired, actual), nil
+}
+
+// live returns nil for an object that does not exist.
+func (p *planner) live(object *unstructured.Unstructured) (live *unstructured.Unstructured, err error) {
+	resource, err := p.Store.Cluster.Resolve(p.ctx, object.GroupVersionKind())
+	if err == nil {
+		client := p.Store.Cluster.Client(resource, cmp.Or(object.GetNamespace(), p.Target.Namespace))
+		live, err = client.Get(p.ctx, object.GetName(), metav1.GetOptions{})
+	}
+	if apierrors.IsNotFound(err) || meta.IsNoMatchError(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot read %s/%s: %w", object.GetKind(), object.GetName(), err)
+	}
+	return live, nil
 }

@@ -3,7 +3,6 @@ package release
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,85 +10,12 @@ import (
 	"unicode/utf8"
 
 	"helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/chartutil"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/helm-sequence/helm-sequence/pkg/diff"
+	"github.com/helm-sequence/helm-sequence/pkg/internal/helm"
 	"github.com/helm-sequence/helm-sequence/pkg/internal/record"
-	"github.com/helm-sequence/helm-sequence/pkg/internal/render"
+	"github.com/helm-sequence/helm-sequence/pkg/internal/yamlfile"
 )
-
-// prepared is the chart parsed, which an unchanged release never needs.
-type prepared struct {
-	job       *render.Job
-	described map[string]record.Chart
-	// ownDefaults is false if the chart's default values are not the ones in effect.
-	ownDefaults bool
-}
-
-func (p *planner) prepare() (*prepared, error) {
-	if p.prepared != nil {
-		return p.prepared, nil
-	}
-	invalid := func(err error) error { return InputError{fmt.Errorf("chart %s: %w", p.Chart.Metadata.Name, err)} }
-	loaded, err := p.Chart.Helm(p.Helm4)
-	if err != nil {
-		return nil, invalid(err)
-	} else if loaded.Metadata.Type == "library" {
-		return nil, invalid(errors.New("a library chart cannot be installed"))
-	}
-	described, err := record.Describe(p.Chart, p.Helm4)
-	if err != nil {
-		return nil, invalid(err)
-	}
-	ready := &prepared{described: described, ownDefaults: true}
-	if p.oldDefaults != nil {
-		root := described[""]
-		inEffect := record.Defaults(p.oldDefaults)
-		if p.record != nil {
-			inEffect = p.record.Charts[""].Defaults
-		}
-		ready.ownDefaults, root.Defaults = root.Defaults == inEffect, inEffect
-		loaded.Values, described[""] = p.oldDefaults, root
-	}
-	if err := chartutil.ProcessDependenciesWithMerge(loaded, p.values); err != nil {
-		return nil, invalid(err)
-	}
-	ready.job = &render.Job{
-		Name: p.Target.Name, Namespace: p.Target.Namespace, Chart: loaded, Values: p.values,
-		World: p.world, PostRenderer: p.PostRenderer, SubchartNotes: p.single().SubchartNotes, EnableDNS: p.single().EnableDNS,
-	}
-	p.Secrets.AddValues(loaded.Values)
-	if !p.single().SkipSchemaValidation {
-		if err := ready.job.CheckValues(p.Helm4); err != nil {
-			return nil, InputError{err}
-		}
-	}
-	p.prepared = ready
-	return ready, nil
-}
-
-// reuseValues applies Helm's rules for the previous revision's values.
-func (p *planner) reuseValues() error {
-	rule := p.single().Reuse
-	if rule == Reset || rule == ReuseIfNone && (len(p.values) > 0 || len(p.stored.Config) == 0) {
-		return nil
-	}
-	previous, err := p.stored.Release()
-	if err != nil {
-		return err
-	}
-	if rule == ReuseIfNone {
-		p.note("no values were given, so those of revision %d are kept, as in Helm; --reset-values drops them", previous.Version)
-	}
-	if rule == ReuseAll {
-		if p.oldDefaults, err = chartutil.CoalesceValues(previous.Chart, previous.Config); err != nil {
-			return err
-		}
-	}
-	p.values = chartutil.CoalesceTables(runtime.DeepCopyJSON(p.values), runtime.DeepCopyJSON(previous.Config))
-	return nil
-}
 
 func inSection(section diff.Section, changes []diff.Change) []diff.Change {
 	for i := range changes {
@@ -99,7 +25,11 @@ func inSection(section diff.Section, changes []diff.Change) []diff.Change {
 }
 
 func (p *planner) inputChanges() ([]diff.Change, error) {
-	changes := inSection(diff.Values, diff.Trees(p.stored.Config, p.values))
+	values, err := helm.AsStored(p.values)
+	if err != nil {
+		return nil, InputError{err}
+	}
+	changes := inSection(diff.Values, diff.Trees(p.stored.Config, values))
 	if p.record != nil && p.record.Bytes == p.Chart.Digest && p.record.Helm4 == p.Helm4 {
 		return changes, nil
 	}
@@ -114,10 +44,16 @@ func (p *planner) inputChanges() ([]diff.Change, error) {
 	p.Secrets.AddValues(previous.Chart.Values)
 	before, after := chartSide{chart: previous.Chart}, chartSide{ready.job.Chart, ready.described}
 	if p.record != nil {
-		before.described = p.record.Charts
-	} else if p.oldDefaults != nil { // the old defaults stay in effect
-		before.chart = new(*previous.Chart)
+		before.described = maps.Clone(p.record.Charts)
+	}
+	switch before.chart = new(*previous.Chart); {
+	case p.oldDefaults != nil && p.record != nil: // the old defaults stay in effect
+		before.described[""] = after.described[""]
+	case p.oldDefaults != nil:
 		before.chart.Values = after.chart.Values
+	case p.record == nil && p.stored.Revision > 1: // --reuse-values stores old overrides as defaults, under the new ones
+		after.chart = new(*after.chart)
+		before.chart.Values, after.chart.Values = yamlfile.Merge(before.chart.Values, p.stored.Config), yamlfile.Merge(after.chart.Values, p.stored.Config)
 	}
 	return append(changes, chartChanges(before, after)...), nil
 }

@@ -1,10 +1,12 @@
 package release
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	helmrelease "helm.sh/helm/v3/pkg/release"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -25,12 +27,15 @@ func (p *planner) renderNext(history helm.History, made *plan) ([]diff.Change, e
 		view.Revision = 1
 	}
 	output, err := p.renderWithCRDs(view, made, install)
+	if err == nil && view.IsInstall && !install {
+		view, output, err = p.keepingData(view, output)
+	}
 	if err != nil {
 		return nil, err
 	}
 	causes := record.Record{
 		Revision: view.Revision, IsInstall: view.IsInstall, Helm4: p.Helm4, Charts: p.prepared.described,
-		Integers: record.Integers(p.values), CRDs: string(p.Target.CRDs), Opaque: p.opaque(),
+		Lossy: record.Lossy(p.values), CRDs: string(p.Target.CRDs), Opaque: p.opaque(),
 	}
 	if causes.Observe(p.world); p.prepared.ownDefaults {
 		causes.Bytes = p.Chart.Digest
@@ -47,7 +52,17 @@ func (p *planner) renderNext(history helm.History, made *plan) ([]diff.Change, e
 	if install {
 		return p.additions(output, made.crds)
 	}
-	return p.objectChanges(view, output)
+	changes, err := p.objectChanges(view, output)
+	if made.retries() && p.stored.Status == helmrelease.StatusDeployed && !slices.ContainsFunc(changes, func(c diff.Change) bool { return !c.SelfChanging }) {
+		made.revision.Repair = true
+	}
+	strays, strayErr := p.strays(history, output)
+	return append(changes, strays...), errors.Join(err, strayErr)
+}
+
+// retries is true if nothing calls for an upgrade but a failed revision, and perhaps the state of the cluster.
+func (d decision) retries() bool {
+	return d.reasons[0].Code == "status" && decision{reasons: d.reasons[1:]}.repairsOnly()
 }
 
 func (d decision) reinstalls() bool {

@@ -1,20 +1,18 @@
 package release
 
 import (
-	"errors"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
-	"helm.sh/helm/v3/pkg/chart"
+	helmrelease "helm.sh/helm/v3/pkg/release"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/helm-sequence/helm-sequence/pkg/diff"
-	"github.com/helm-sequence/helm-sequence/pkg/internal/charts"
+	"github.com/helm-sequence/helm-sequence/pkg/internal/helm"
 	"github.com/helm-sequence/helm-sequence/pkg/internal/manifest"
-	"github.com/helm-sequence/helm-sequence/pkg/internal/record"
 	"github.com/helm-sequence/helm-sequence/pkg/internal/render"
 )
 
@@ -26,11 +24,17 @@ func (p *planner) storedView() render.View {
 	if p.record != nil {
 		return render.View{Revision: p.record.Revision, IsInstall: p.record.IsInstall, Helm4: p.Helm4}
 	}
-	revision := p.stored.Revision
-	if match := rollbackNote.FindStringSubmatch(p.stored.Info.Description); match != nil {
-		revision, _ = strconv.Atoi(match[1])
+	origin := p.stored
+	for rollbackNote.MatchString(origin.Info.Description) {
+		target, _ := strconv.Atoi(rollbackNote.FindStringSubmatch(origin.Info.Description)[1])
+		earlier, err := p.Store.Load(p.ctx, helm.Head{Name: origin.Name, Revision: target})
+		if err != nil || target >= origin.Revision { // it has left the history
+			earlier = &helm.Stored{Head: helm.Head{Revision: target}, Info: &helmrelease.Info{}}
+		}
+		origin = earlier
 	}
-	if p.stored.Info.Description == "Install complete" { // also over an uninstalled release's history
+	revision := origin.Revision
+	if origin.Info.Description == "Install complete" { // also over an uninstalled release's history
 		revision = 1
 	}
 	return render.View{Revision: revision, IsInstall: revision == 1, Helm4: p.stored.ApplyMethod != ""}
@@ -46,6 +50,7 @@ func (p *planner) try(view, twin render.View) (trials, error) {
 	if err != nil {
 		return trials{}, err
 	}
+	p.Secrets.AddDocuments(first.Documents())
 	second := first
 	if first.Volatile || twin.Revision != view.Revision {
 		if second, err = p.prepared.job.Render(p.ctx, twin); err != nil {
@@ -87,7 +92,16 @@ func trimmed(documents []manifest.Document) []manifest.Document {
 
 // rendersAsStored compares the output, with what changes by itself set aside.
 func (p *planner) rendersAsStored() (bool, error) {
-	view, stored := p.storedView(), manifest.Split(p.stored.Manifest, p.stored.Hooks)
+	view := p.storedView()
+	same, err := p.rendersAsStoredIn(view)
+	if view.Helm319 = true; err != nil || same || p.record != nil || view.Helm4 || len(p.Chart.Subcharts) == 0 {
+		return same, err
+	}
+	return p.rendersAsStoredIn(view)
+}
+
+func (p *planner) rendersAsStoredIn(view render.View) (bool, error) {
+	stored := manifest.Split(p.stored.Manifest, p.stored.Hooks)
 	current, err := p.try(view, view)
 	if err != nil {
 		return false, err
@@ -96,7 +110,7 @@ func (p *planner) rendersAsStored() (bool, error) {
 	if err == nil && !same {
 		same, err = p.differsByOwnLookups(view, stored, current)
 	}
-	if !same || p.record == nil || slices.Equal(current.first, current.second) {
+	if !same || slices.Equal(current.first, current.second) {
 		return same, err
 	}
 	return p.nothingMovedUnseen(view, current)
@@ -129,84 +143,4 @@ func (p *planner) differsByOwnLookups(view render.View, stored []manifest.Docume
 	}
 	// A chart may leave out an object that it finds, so as not to overwrite it.
 	return p.matches(current.first, blind, subjects...)
-}
-
-// nothingMovedUnseen looks for a moved cause that was set aside with a random value, as inside a checksum,
-// a salted hash or a certificate. With the same stand-ins, the old Chart.yaml and the new must render alike.
-// A looked-up object's old content is not known, so it must not reach such a place at all.
-func (p *planner) nothingMovedUnseen(view render.View, current trials) (bool, error) {
-	moved := map[render.Query]bool{}
-	for _, was := range p.record.Lookups {
-		answer := p.world.Found[was.Query]
-		if _, own := p.written(was.Query, answer); own == nil && answer.State != was.State {
-			moved[was.Query] = true
-		}
-	}
-	if len(moved) == 0 && !p.metadataMoved() {
-		return true, nil
-	}
-	view.Mode = render.Trial
-	again, err := p.prepared.job.Render(p.ctx, view)
-	if err != nil {
-		return false, err
-	}
-	exact := trials{current.first, again.Documents()}
-	if len(moved) > 0 {
-		if err := p.checkLookupsShow(view, moved, current, exact); err != nil {
-			return false, err
-		}
-	}
-	view.Metadata = p.oldMetadata
-	old, err := p.prepared.job.Render(p.ctx, view)
-	if err != nil {
-		return false, err
-	}
-	return p.matches(old.Documents(), exact)
-}
-
-// checkLookupsShow alters the objects, and fails if that changes more than a comparison would show.
-func (p *planner) checkLookupsShow(view render.View, moved map[render.Query]bool, current, exact trials) error {
-	view.Altered = moved
-	altered, err := p.prepared.job.Render(p.ctx, view)
-	if err != nil {
-		return err
-	}
-	all, err := p.changesFrom(altered.Documents(), exact)
-	shown, shownErr := p.changesFrom(altered.Documents(), current)
-	if len(all) > len(shown) {
-		return errors.New("a looked-up object goes into a value that changes by itself")
-	}
-	return errors.Join(err, shownErr)
-}
-
-func (p *planner) oldMetadata(c *chart.Chart) *chart.Metadata {
-	if c.IsRoot() {
-		return record.Detach(p.stored.Metadata)
-	}
-	metadata := *c.Metadata
-	path, _ := p.origin(c)
-	if was, known := p.record.Charts[path]; known {
-		metadata.Version, metadata.AppVersion = was.Version, was.AppVersion
-	}
-	return &metadata
-}
-
-// origin returns the record's path of a subchart that Helm may have renamed to its alias, and its source.
-func (p *planner) origin(c *chart.Chart) (string, *charts.Chart) {
-	if c.IsRoot() {
-		return "", p.Chart
-	}
-	path, parent := p.origin(c.Parent())
-	name := c.Name()
-	for _, dependency := range parent.Metadata.Dependencies {
-		if dependency.Alias == c.Name() {
-			name = dependency.Name
-		}
-	}
-	for _, subchart := range parent.Subcharts {
-		if subchart.Metadata.Name == name {
-			return path + "charts/" + name + "/", subchart
-		}
-	}
-	return path + "charts/" + name + "/", parent
 }

@@ -2,6 +2,7 @@ package release
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -93,8 +94,8 @@ func (r *Release) planFrom(ctx context.Context, history helm.History, since time
 	}
 	made.decision = decide(seen)
 	r.outcome.Action, r.outcome.Reasons = made.action, made.reasons
-	if r.Preview && p.newest.Busy() {
-		p.noteBusy(seen.protected)
+	if r.Preview && p.newest.Busy() && !r.RecoverPending {
+		p.noteBusy(seen)
 	}
 	if made.action == event.Install && !r.single().Install && !r.Preview {
 		return fmt.Errorf("%q has no deployed releases; pass --install to install it", r.Target.Name)
@@ -147,7 +148,9 @@ func (p *planner) loadBaseline(history helm.History, seen *observation) (err err
 		return err
 	}
 	p.learnSecrets(p.stored)
-	seen.status = p.stored.Status
+	if seen.status = p.stored.Status; p.Preview && p.RecoverPending && p.newest.Busy() {
+		seen.status = helmrelease.StatusFailed
+	}
 	if good := history.LastGood(); good.Status == helmrelease.StatusDeployed && good.Revision != seen.revision && seen.status != helmrelease.StatusDeployed {
 		if p.stored, err = p.Store.Load(p.ctx, good); err != nil {
 			return err
@@ -191,7 +194,9 @@ func (p *planner) observeRender(seen *observation) (err error) {
 	case p.ctx.Err() != nil:
 		return context.Cause(p.ctx)
 	case err != nil:
-		seen.output = outputUnknown
+		if seen.output = outputUnknown; errors.Is(err, errUnseen) {
+			seen.causes = append(seen.causes, err.Error())
+		}
 		p.debug("the trial render failed: %v", err)
 	case !same:
 		seen.output = outputDiffers
@@ -213,7 +218,8 @@ func (p *planner) observeLive(seen *observation, made *plan) (err error) {
 	if seen.missing, err = p.missingWorkloads(p.ctx, made.watched, p.since); err != nil || !p.Drift {
 		return err
 	}
-	drift, err := p.drift(documents)
+	// Jobs and Pods must not run again.
+	drift, err := p.drift(documents, func(kind schema.GroupVersionKind) bool { return !rollout.RunsOnce(kind) })
 	p.markIgnored(drift)
 	seen.changes = append(seen.changes, drift...)
 	return err
@@ -239,39 +245,3 @@ func (p *planner) note(format string, args ...any) {
 
 // Changes reports whether the plan is to install or upgrade.
 func (r *Release) Changes() bool { return r.plan != nil && r.plan.action != event.None }
-
-// Provides returns the API versions that the plan's CRDs will bring.
-func (r *Release) Provides() []string {
-	if r.plan == nil {
-		return nil
-	}
-	return r.plan.provides
-}
-
-// AskedFor reports whether the plan would be another if the cluster had any of these API versions.
-func (r *Release) AskedFor(versions []string) bool {
-	return r.plan == nil || r.plan.observed.AllAPIs != "" || slices.ContainsFunc(versions, func(version string) bool {
-		served, asked := r.plan.observed.APIs[version]
-		return asked && !served || slices.Contains(r.plan.lacks, version)
-	})
-}
-
-// Present makes the plan the release's result. provisional says that earlier releases may change it.
-func (r *Release) Present(provisional bool) {
-	r.outcome.Provisional = provisional
-	switch {
-	case r.plan == nil:
-		r.outcome.Result = event.Planned
-	case r.plan.protected:
-		r.outcome.Result = event.Protected
-	case r.plan.action == event.None:
-		r.outcome.Result = event.OK
-	default:
-		r.outcome.Result, r.outcome.Revision = event.Planned, r.plan.revision.Number
-	}
-}
-
-// Defer explains, in a preview, why the release cannot be rendered yet.
-func (r *Release) Defer(err error) {
-	r.warn("cannot be rendered until earlier releases are deployed: " + err.Error())
-}

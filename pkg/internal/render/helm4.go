@@ -1,12 +1,15 @@
 package render
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"unicode"
 
 	"helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/chartutil"
 
+	"github.com/helm-sequence/helm-sequence/pkg/internal/charts"
 	"github.com/helm-sequence/helm-sequence/pkg/internal/yamlfile"
 )
 
@@ -43,6 +46,29 @@ func withoutNulls(values map[string]any) map[string]any {
 		}
 	}
 	return kept
+}
+
+// SeparateAliases gives each dependency a subchart of its own, as Helm 4 does. Helm 3 shares one among its
+// aliases, and after processing the first takes that subchart's own aliased dependencies for unconditional ones.
+func SeparateAliases(c *chart.Chart) {
+	meets := func(subchart *chart.Chart, wanted *chart.Dependency) bool {
+		return subchart.Name() == wanted.Name && chartutil.IsCompatibleRange(wanted.Version, subchart.Metadata.Version)
+	}
+	shared := c.Dependencies()
+	separate := slices.DeleteFunc(slices.Clone(shared), func(subchart *chart.Chart) bool {
+		return slices.ContainsFunc(c.Metadata.Dependencies, func(wanted *chart.Dependency) bool { return meets(subchart, wanted) })
+	})
+	for _, wanted := range c.Metadata.Dependencies {
+		if i := slices.IndexFunc(shared, func(subchart *chart.Chart) bool { return meets(subchart, wanted) }); i >= 0 {
+			own := copyChart(shared[i], func(copied *chart.Chart) { copied.Metadata = charts.CopyMetadata(copied.Metadata) })
+			wanted.Name = cmp.Or(wanted.Alias, wanted.Name)
+			own.Metadata.Name, separate = wanted.Name, append(separate, own)
+		}
+	}
+	c.SetDependencies(separate...)
+	for _, subchart := range separate {
+		SeparateAliases(subchart)
+	}
 }
 
 // withTrailingSpace gives a file's last document back the white space that Helm 3 trims and Helm 4 keeps.

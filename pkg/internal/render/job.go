@@ -48,7 +48,9 @@ type View struct {
 	Revision  int
 	IsInstall bool
 	Helm4     bool
-	Mode      Mode
+	// Helm319 renders as Helm 3.19 does, where that differs from our library.
+	Helm319 bool
+	Mode    Mode
 	// Hidden objects look absent to lookup.
 	Hidden map[Query]bool
 	// Altered objects are found with other data in them.
@@ -143,6 +145,9 @@ func (j *Job) execute(ctx context.Context, view View, watcher *probe) (map[strin
 	copied := copyChart(j.Chart, func(c *chart.Chart) {
 		if view.Metadata != nil {
 			c.Metadata = view.Metadata(c)
+		}
+		if view.Helm319 {
+			dropSubchartNulls(c)
 		}
 		if watcher != nil || view.Helm4 {
 			c.Templates = instrumented(c, rewrites{probes: watcher != nil, helm4: view.Helm4})

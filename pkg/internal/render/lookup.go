@@ -57,7 +57,7 @@ func (l lookups) List(context.Context, metav1.ListOptions) (*unstructured.Unstru
 	list = list.DeepCopy() // templates can change what they are given
 	for _, item := range list.Items {
 		for key, value := range item.Object {
-			if l.view.Altered[l.query] && key != "metadata" && key != "kind" && key != "apiVersion" {
+			if l.view.Altered[l.query] && key != "kind" && key != "apiVersion" {
 				item.Object[key] = altered(value)
 			}
 		}
@@ -65,11 +65,15 @@ func (l lookups) List(context.Context, metav1.ListOptions) (*unstructured.Unstru
 	return list, nil
 }
 
-// altered puts four characters before every text, which leaves base64 valid.
+// altered changes every value. Four characters before a text leave base64 valid.
 func altered(value any) any {
 	switch v := value.(type) {
 	case string:
 		return "eHh4" + v
+	case int64:
+		return v + 1
+	case bool:
+		return !v
 	case []any:
 		for i := range v {
 			v[i] = altered(v[i])
