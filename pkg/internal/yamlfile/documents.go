@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -67,37 +65,6 @@ func Field(mapping *yaml.Node, key string) *yaml.Node {
 		}
 	}
 	return nil
-}
-
-var (
-	parserMessage = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
-	tabIndent     = regexp.MustCompile(`(?m)^ *\t[ \t]*[^\s#]`)
-)
-
-// Text copied from a web page may have these. YAML takes them for letters, and so may misread it without an error.
-const (
-	noBreakSpace  = "\u00a0"
-	noBreakAdvice = "a no-break space (U+00A0) stands where YAML needs a plain one"
-)
-
-func syntaxError(err error, text []byte) error {
-	parts := parserMessage.FindStringSubmatch(err.Error())
-	if parts == nil {
-		return &Error{Message: "invalid YAML: " + err.Error()}
-	}
-	line, _ := strconv.Atoi(parts[1])
-	message := "invalid YAML: " + parts[2]
-	switch tab := tabIndent.FindIndex(text); {
-	case strings.Contains(message, "UTF-8") || bytes.IndexByte(text, 0) >= 0:
-		message += "; save the file as UTF-8"
-	case bytes.HasPrefix(bytes.TrimSpace(text), []byte("```")):
-		message += "; remove the ``` lines around the text"
-	case bytes.Contains(text, []byte(":"+noBreakSpace)) || bytes.Contains(text, []byte("\n"+noBreakSpace)):
-		message += "; " + noBreakAdvice
-	case tab != nil && (strings.Contains(message, "tab") || strings.Contains(message, "cannot start any token")):
-		message += fmt.Sprintf("; line %d is indented with a tab, and YAML needs spaces", 1+bytes.Count(text[:tab[0]], []byte("\n")))
-	}
-	return &Error{Line: line, Message: message}
 }
 
 // extent is the size of a node with its aliases expanded.
