@@ -13,6 +13,7 @@ import (
 const (
 	maxReleases     = 5000
 	tooManyReleases = "%d releases are more than the limit of %d; split the file"
+	noTime          = "a timeout of 0 leaves no time; give one such as 5m"
 )
 
 // Check reports what is wrong with a file that was not made by Parse. Its error is Problems.
@@ -31,10 +32,10 @@ func (f *File) problems() Problems {
 		return p
 	}
 	if f.APIVersion != "" && f.APIVersion != APIVersion {
-		p.Add(f.At, "apiVersion %q is not known; this version reads %s", f.APIVersion, APIVersion)
+		p.Add(f.where("apiVersion"), "apiVersion %q is not known; this version reads %s", f.APIVersion, APIVersion)
 	}
 	if len(validation.IsValidLabelValue(f.Name)) > 0 || f.Name == "null" {
-		p.Add(f.At, "name %q cannot be a label; use up to 63 letters, digits, '-', '_' and '.'", f.Name)
+		p.Add(f.where("name"), "name %q cannot be a label; use up to 63 letters, digits, '-', '_' and '.'", f.Name)
 	}
 	if f.Groups == nil {
 		p.Add(f.At, "the file has no groups; add groups, each with a name and releases")
@@ -44,7 +45,7 @@ func (f *File) problems() Problems {
 			p.Add(repository.At, "repository %q needs a url, such as https://charts.example.com", name)
 		}
 	}
-	f.Defaults.check(&p, f.At)
+	f.Defaults.check(&p, f.where)
 	groups := map[string]Position{}
 	for _, group := range f.Groups {
 		if first, repeated := groups[group.Name]; group.Name == "" {
@@ -53,7 +54,7 @@ func (f *File) problems() Problems {
 			p.Add(group.At, "the group %q is already at %s; rename one", group.Name, first)
 		}
 		groups[group.Name] = group.At
-		group.Defaults.check(&p, group.At)
+		group.Defaults.check(&p, group.where)
 		for _, release := range group.Releases {
 			release.check(&p)
 		}
@@ -67,25 +68,28 @@ func (r *Release) check(p *Problems) {
 	case r.Name == "":
 		p.Add(r.At, "this release needs a name")
 	case chartutil.ValidateReleaseName(r.Name) != nil:
-		p.Add(r.At, "%q cannot name a release; use up to 53 lower-case letters, digits, '-' and '.'", r.Name)
+		p.Add(r.Where("name"), "%q cannot name a release; use up to 53 lower-case letters, digits, '-' and '.'", r.Name)
 	}
 	if r.Chart == "" {
-		p.Add(r.At, "release %q needs a chart; to override a release, name the file that has it first, and match its group and its id", r.id())
+		p.Add(r.Where("chart"), "release %q needs a chart; to override a release, name the file that has it first, and match its group and its id", r.id())
 	}
-	r.Settings.check(p, r.At)
+	r.Settings.check(p, r.Where)
 }
 
-func (s *Settings) check(p *Problems, at Position) {
+func (s *Settings) check(p *Problems, where func(keys ...string) Position) {
 	if s.Namespace != "" && len(validation.IsDNS1123Label(s.Namespace)) > 0 {
-		p.Add(at, "%q cannot name a namespace; use up to 63 lower-case letters, digits and '-'", s.Namespace)
+		p.Add(where("namespace"), "%q cannot name a namespace; use up to 63 lower-case letters, digits and '-'", s.Namespace)
 	}
-	if s.Timeout.Or(1) == 0 || s.Test.Timeout.Or(1) == 0 {
-		p.Add(at, "a timeout of 0 leaves no time; give one such as 5m")
+	if s.Timeout.Or(1) == 0 {
+		p.Add(where("timeout"), noTime)
+	}
+	if s.Test.Timeout.Or(1) == 0 {
+		p.Add(where("test.timeout"), noTime)
 	}
 	if s.PostRenderer != nil && s.PostRenderer.Command == "" {
-		p.Add(at, "postRenderer needs a command")
+		p.Add(where("postRenderer"), "postRenderer needs a command")
 	}
-	checkSubcharts(p, at, s.Subcharts)
+	checkSubcharts(p, where("subcharts"), s.Subcharts)
 	for _, resource := range s.Wait.Resources {
 		resource.check(p)
 	}

@@ -19,6 +19,9 @@ import (
 // fault with its file, and resolves each path against the file that names it.
 type decoder struct {
 	origins      map[*yaml.Node]*Source
+	switches     map[*yaml.Node]*yaml.Node // the true or false that a later file laid over a map
+	addedGroups  map[string]bool           // those that a later file brought
+	templated    bool
 	repositories *yaml.Node
 	problems     Problems
 }
@@ -119,6 +122,17 @@ func (d *decoder) fields(node *yaml.Node, into reflect.Value, key string) {
 		if enabled, ok := into.FieldByIndex(layout.short).Addr().Interface().(*Switch); ok {
 			*enabled = On
 		}
+		if over := d.switches[node]; over != nil {
+			d.decode(over, into.FieldByIndex(layout.short), key)
+		}
+	}
+	switch target := into.Addr().Interface().(type) {
+	case *File:
+		target.overlaid = d.overlaid(node)
+	case *Group:
+		target.overlaid = d.overlaid(node)
+	case *Release:
+		target.overlaid = d.overlaid(node)
 	}
 	for i := 0; i < len(node.Content); i += 2 {
 		name := node.Content[i]

@@ -13,6 +13,7 @@ type File struct {
 	Defaults     Settings              `yaml:"defaults,omitempty" help:"Settings for every release."`
 	Groups       []Group               `yaml:"groups,omitempty" help:"Groups of releases, deployed one after another."`
 	At           Position              `yaml:"-"`
+	overlaid     overlaid
 }
 
 // Repository is a chart repository or an OCI registry.
@@ -37,6 +38,7 @@ type Group struct {
 	Defaults    Settings  `yaml:"defaults,omitempty" help:"Settings for this group's releases."`
 	Releases    []Release `yaml:"releases,omitempty" help:"The group's releases."`
 	At          Position  `yaml:"-"`
+	overlaid    overlaid
 }
 
 // Release is one Helm release.
@@ -48,6 +50,7 @@ type Release struct {
 	Needs    []string `yaml:"needs,omitempty" help:"Ids of releases that must be rolled out first."`
 	Settings `yaml:",inline"`
 	At       Position `yaml:"-"`
+	overlaid overlaid
 }
 
 // Settings can stand on a release, or in the defaults of a group or file. A zero field is unset.

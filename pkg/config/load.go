@@ -3,7 +3,6 @@ package config
 import (
 	"cmp"
 	"errors"
-	"slices"
 
 	"go.yaml.in/yaml/v3"
 
@@ -22,7 +21,7 @@ type Source struct {
 
 // Parse merges the sources, later over earlier, and checks the result. Its error is Problems.
 func Parse(sources ...Source) (*File, error) {
-	d := &decoder{origins: map[*yaml.Node]*Source{}}
+	d := &decoder{origins: map[*yaml.Node]*Source{}, switches: map[*yaml.Node]*yaml.Node{}, addedGroups: map[string]bool{}}
 	var merged *yaml.Node
 	for _, source := range sources {
 		roots, err := yamlfile.Documents(yamlfile.FromJSON(source.Text))
@@ -34,10 +33,10 @@ func Parse(sources ...Source) (*File, error) {
 			return nil, d.problems.Err()
 		}
 		for _, root := range roots {
-			d.register(root, &source)
+			d.register(root, new(source)) // a copy, which tells one document from the next
 			merged = d.merge(merged, root, "")
 		}
-		if err != nil {
+		if err != nil || d.templated {
 			return nil, d.problems.Err()
 		}
 	}
@@ -52,6 +51,7 @@ func Parse(sources ...Source) (*File, error) {
 		return nil, d.problems.Err()
 	}
 	file := d.file(merged)
+	d.checkAddedGroups(file)
 	if err := append(d.problems, file.problems()...).Err(); err != nil {
 		return nil, err
 	}
@@ -69,7 +69,7 @@ func countReleases(root *yaml.Node) (count int) {
 	return count
 }
 
-// register notes which file each node came from, and reports duplicate keys.
+// register notes which file each node came from, and reports duplicate keys and templates.
 func (d *decoder) register(node *yaml.Node, source *Source) {
 	if d.origins[node] != nil {
 		return
@@ -84,74 +84,12 @@ func (d *decoder) register(node *yaml.Node, source *Source) {
 	lines := map[string]int{}
 	for i := 0; i < len(node.Content); i += 2 {
 		key := node.Content[i]
-		if first, repeated := lines[key.Value]; repeated {
+		if key.Kind == yaml.MappingNode && node.Style&key.Style&yaml.FlowStyle != 0 { // how YAML reads {{ x }}
+			d.templated = true
+			d.fail(key, "%s", yamlfile.TemplateAdvice)
+		} else if first, repeated := lines[key.Value]; repeated {
 			d.fail(key, "the key %q is already set on line %d; keep one", key.Value, first)
 		}
 		lines[key.Value] = key.Line
 	}
-}
-
-// merge lays one node over another without changing either, since aliases share nodes.
-func (d *decoder) merge(under, over *yaml.Node, key string) *yaml.Node {
-	listed := key == "groups" || key == "releases" || key == "values"
-	if under != nil && listed && yamlfile.IsNull(over) {
-		return under
-	}
-	if under == nil || under.Kind != over.Kind {
-		return over
-	}
-	merged := *under
-	merged.Content = slices.Clone(under.Content)
-	d.origins[&merged] = d.origins[under]
-	switch {
-	case over.Kind == yaml.MappingNode:
-		d.mergeFields(&merged, over)
-	case over.Kind != yaml.SequenceNode || !listed:
-		return over
-	case key == "values":
-		merged.Content = append(merged.Content, over.Content...)
-	default:
-		d.mergeEntries(&merged, over)
-	}
-	return &merged
-}
-
-func (d *decoder) mergeFields(merged, over *yaml.Node) {
-	places := map[string]int{}
-	for i := 0; i < len(merged.Content); i += 2 {
-		places[merged.Content[i].Value] = i + 1
-	}
-	for i := 0; i < len(over.Content); i += 2 {
-		key, value := over.Content[i], over.Content[i+1]
-		if place, exists := places[key.Value]; exists {
-			merged.Content[place] = d.merge(merged.Content[place], value, key.Value)
-		} else {
-			merged.Content = append(merged.Content, key, value)
-		}
-	}
-}
-
-// mergeEntries matches groups and releases by identity. Each is matched once, so that a duplicate stays one.
-func (d *decoder) mergeEntries(merged, over *yaml.Node) {
-	places := map[string]int{}
-	for i, entry := range merged.Content {
-		places[identity(entry)] = i
-	}
-	for _, entry := range over.Content {
-		if place, exists := places[identity(entry)]; exists {
-			merged.Content[place] = d.merge(merged.Content[place], entry, "")
-			delete(places, identity(entry))
-		} else {
-			merged.Content = append(merged.Content, entry)
-		}
-	}
-}
-
-func identity(entry *yaml.Node) string {
-	for _, key := range []string{"id", "name"} {
-		if value := yamlfile.Field(entry, key); value != nil {
-			return value.Value
-		}
-	}
-	return ""
 }

@@ -45,12 +45,14 @@ func (f *File) checkOrder(p *Problems) map[string]*placed {
 	for _, release := range all {
 		for _, id := range release.Needs {
 			switch needed := byID[id]; {
-			case needed == nil && len(*p) > 100: // a suggestion costs a pass over all ids
-				p.Add(release.At, "%s needs %q, which is no release's id", release.id(), id)
+			case needed == nil && len(*p) > maxSuggestions:
+				p.Add(release.Where("needs"), "%s needs %q, which is no release's id", release.id(), id)
+			case needed == nil && slices.ContainsFunc(f.Groups, func(group Group) bool { return group.Name == id }):
+				p.Add(release.Where("needs"), "%s needs %q, which is a group; needs takes ids of releases, and a group already waits for those before it", release.id(), id)
 			case needed == nil:
-				p.Add(release.At, "%s needs %q, which is no release's id%s", release.id(), id, suggest(id, ids))
+				p.Add(release.Where("needs"), "%s needs %q, which is no release's id%s", release.id(), id, suggest(id, ids))
 			case needed.group > release.group:
-				p.Add(release.At, "%s needs %s, which is in the later group %q; move one of them", release.id(), id, f.Groups[needed.group].Name)
+				p.Add(release.Where("needs"), "%s needs %s, which is in the later group %q; move one of them", release.id(), id, f.Groups[needed.group].Name)
 			case needed.group == release.group:
 				release.after = append(slices.Clip(release.after), id)
 			}
@@ -67,7 +69,7 @@ func (r *placed) visit(byID map[string]*placed, trail []string, p *Problems) {
 	switch r.state {
 	case visiting:
 		cycle := strings.Join(trail[slices.Index(trail, r.id()):], " → ")
-		p.Add(r.At, "these releases wait for each other: %s; drop one of the needs, or reorder the sequenced group", cycle)
+		p.Add(r.Where("needs"), "these releases wait for each other: %s; drop one of the needs, or reorder the sequenced group", cycle)
 	case 0:
 		r.state = visiting
 		for _, id := range r.after {

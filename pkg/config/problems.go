@@ -58,6 +58,9 @@ func (p Problems) Err() error {
 	return slices.Compact(p)
 }
 
+// maxSuggestions is how many problems get one, since each costs a pass over all names.
+const maxSuggestions = 100
+
 // suggest offers the nearest of the known words, or else all of them if they are few.
 func suggest(word string, known []string) string {
 	letters := func(text string) []byte { return slices.Sorted(slices.Values([]byte(text))) }

@@ -2,10 +2,10 @@ package config
 
 import (
 	"cmp"
+	"fmt"
 	"path"
 	"reflect"
 	"slices"
-	"strings"
 )
 
 // Site is a file with every release's settings resolved.
@@ -57,7 +57,7 @@ func (f *File) Resolve(overrides Overrides) (*Site, error) {
 	if len(p) > 0 {
 		return nil, p.Err()
 	}
-	overrides.Settings.check(&p, Position{})
+	overrides.Settings.check(&p, func(...string) Position { return Position{} })
 	needed := map[string]bool{}
 	for _, place := range places {
 		for _, id := range place.Needs {
@@ -133,16 +133,18 @@ func matches(glob, name string) bool {
 func (s *Site) selectTargets(only []string, p *Problems) {
 	for _, glob := range only {
 		var names []string
-		found := false
+		found, enabled := false, false
 		for _, target := range s.Targets {
 			names = append(names, target.ID, target.Group)
 			if matches(glob, target.ID) || matches(glob, target.Group) {
-				target.Selected, found = true, true
+				target.Selected, found, enabled = true, true, enabled || target.Enabled != Off
 			}
 		}
 		if !found {
 			slices.Sort(names)
 			p.Add(Position{}, "--only %q matches no release or group%s", glob, suggest(glob, slices.Compact(names)))
+		} else if !enabled {
+			s.Warnings = append(s.Warnings, fmt.Sprintf("--only %q selects nothing: all that it matches has enabled: false", glob))
 		}
 	}
 	for _, target := range s.Targets {
@@ -150,33 +152,11 @@ func (s *Site) selectTargets(only []string, p *Problems) {
 	}
 }
 
-// assignSets quotes no expression in its messages, since one may hold a password.
-func (s *Site) assignSets(sets []Set, p *Problems) {
-	for _, set := range sets {
-		glob, expression, found := strings.Cut(set.Expression, ":")
-		if !found || strings.Contains(glob, "=") {
-			p.Add(Position{}, "with a sequence file, --%s takes RELEASE:path=value, as in web:image.tag=2; RELEASE is an id or a glob", set.Flag)
-			continue
-		}
-		var others []string
-		for _, target := range s.Targets {
-			if matches(glob, target.ID) {
-				target.Sets = append(target.Sets, Set{set.Flag, expression})
-			} else {
-				others = append(others, target.ID)
-			}
-		}
-		if len(others) == len(s.Targets) {
-			p.Add(Position{}, "--%s: %q matches no release%s", set.Flag, glob, suggest(glob, others))
-		}
-	}
-}
-
 func (s *Site) checkPlaces(helmContext string, p *Problems) {
 	taken := map[[3]string]*Target{}
 	for _, target := range s.Targets {
 		if target.Selected && helmContext != "" && target.KubeContext != helmContext {
-			p.Add(target.At, "%s has kubeContext %q, but Helm was given the context %q; drop one of them", target.ID, target.KubeContext, helmContext)
+			p.Add(target.Where("kubeContext"), "%s has kubeContext %q, but Helm was given the context %q; drop one of them", target.ID, target.KubeContext, helmContext)
 		}
 		if target.Enabled == Off {
 			continue
