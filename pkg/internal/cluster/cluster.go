@@ -2,7 +2,6 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -51,11 +50,7 @@ func Connect(settings *cli.EnvSettings, kubeContext string) (*Cluster, error) {
 		Impersonate: helms.Impersonate, ImpersonateGroup: helms.ImpersonateGroup,
 	}
 	loader := flags.ToRawKubeConfigLoader()
-	config, err := loader.ClientConfig()
-	if err != nil {
-		return nil, fmt.Errorf("kubeconfig: %w", err)
-	}
-	raw, err := loader.RawConfig()
+	config, contextName, err := readKubeconfig(loader, kubeContext, settings.KubeAPIServer != "")
 	if err != nil {
 		return nil, fmt.Errorf("kubeconfig: %w", err)
 	}
@@ -68,7 +63,7 @@ func Connect(settings *cli.EnvSettings, kubeContext string) (*Cluster, error) {
 	if err != nil {
 		return nil, fmt.Errorf("kubeconfig: %w", err)
 	}
-	c := &Cluster{Context: cmp.Or(kubeContext, raw.CurrentContext), Server: server.Redacted(), Kubeconfig: loader}
+	c := &Cluster{Context: contextName, Server: server.Redacted(), Kubeconfig: loader}
 	c.config = &rest.Config{
 		Host: server.String(), UserAgent: config.UserAgent, Transport: &retrier{next: transport}, QPS: -1,
 		WarningHandler: rest.NoWarnings{}, DisableCompression: config.DisableCompression,
