@@ -155,7 +155,7 @@ func TestSourceLockServesSeveralEnvironments(t *testing.T) {
 	s.releasesFrom(fmt.Sprintf("acme: {url: %q}", server.URL), "{name: a, chart: acme/web}")
 	s.write("prod.yaml", "groups: [{name: all, releases: [{name: a, version: 1.x}]}]")
 	s.ok("fetch")
-	require.Contains(s, fmt.Sprint(s.ok("template", "sequence.yaml", "prod.yaml").Warnings), "acme/web 1.x is not in sequence.lock")
+	require.Contains(s, fmt.Sprint(s.ok("template", "sequence.yaml", "prod.yaml").Warnings), "acme/web 1.x is not in sequence.lock, so it is not pinned; run helm sequence fetch --locked with the same files")
 	require.Empty(s, s.ok("fetch", "--locked", "sequence.yaml", "prod.yaml").Warnings)
 	server.Close()
 	require.Equal(s, "2.0.0 repo", s.marks("--offline")["a/web"])

@@ -8,8 +8,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
+	"helm.sh/helm/v3/pkg/chartutil"
 	"helm.sh/helm/v3/pkg/cli"
 	"helm.sh/helm/v3/pkg/downloader"
 
@@ -99,6 +101,7 @@ func (f *Fetcher) build(ctx context.Context, wanted config.Subchart) (*charts.Ch
 	if err != nil {
 		return nil, err
 	}
+	f.checkVersion(wanted, chart.Metadata.Version)
 	var subcharts []*charts.Chart
 	if wanted.OwnSubcharts != config.Off {
 		if subcharts = chart.Subcharts; chart.Broken != nil {
@@ -126,6 +129,15 @@ func (f *Fetcher) build(ctx context.Context, wanted config.Subchart) (*charts.Ch
 		}
 	}
 	return chart, errors.Join(failures, chart.CheckSize())
+}
+
+// checkVersion covers the sources that hold one chart, where a version selects nothing.
+func (f *Fetcher) checkVersion(wanted config.Subchart, actual string) {
+	ref := string(wanted.Chart)
+	single := filepath.IsAbs(ref) || config.IsURL(ref) && !strings.HasPrefix(ref, "oci://")
+	if single && wanted.Version != "" && wanted.Version != actual && !chartutil.IsCompatibleRange(wanted.Version, actual) {
+		f.Warn(fmt.Sprintf("chart %s is version %s, not %s; a version selects only from a repository or a registry", f.display(ref), actual, wanted.Version))
+	}
 }
 
 func without(subcharts []*charts.Chart, name string) []*charts.Chart {

@@ -50,18 +50,30 @@ func ReadLock(folder string) (*Lock, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	lock := &Lock{}
-	if err == nil {
-		err = yamlfile.Check(text)
-	}
-	if err == nil {
-		err = yaml.Unmarshal(text, lock)
-	}
-	if err == nil && lock.APIVersion != lockVersion {
-		err = fmt.Errorf("apiVersion %q is not known; this version reads %s", lock.APIVersion, lockVersion)
-	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	lock, err := parseLock(text)
+	if lock.APIVersion != "" && lock.APIVersion != lockVersion { // a newer one is not to be deleted
+		return nil, fmt.Errorf("%s: apiVersion %q is not known; this version reads %s", path, lock.APIVersion, lockVersion)
+	} else if err != nil {
+		return nil, fmt.Errorf("%s: %w; delete the file, and run helm sequence fetch again", path, err)
+	}
+	return &lock, nil
+}
+
+// parseLock returns as much as it could read.
+func parseLock(text []byte) (lock Lock, err error) {
+	roots, err := yamlfile.Documents(text)
+	switch {
+	case err != nil:
+		return lock, err
+	case len(roots) == 0:
+		return lock, errors.New("it is empty")
+	case roots[0].Decode(&lock) != nil || lock.APIVersion == "":
+		return lock, errors.New("it is not an apiVersion and a list of charts, with each key once")
+	case slices.ContainsFunc(lock.Charts, func(p Pin) bool { return p.Source == "" || p.Digest == "" }):
+		return lock, errors.New("one of its charts has no source or no digest")
 	}
 	return lock, nil
 }

@@ -41,7 +41,7 @@ func (f *Fetcher) fetch(ctx context.Context, ref, constraint string, from *repos
 			}
 			wanted = *pin
 		} else if f.Lock != nil && !f.Pinning && !f.Offline {
-			f.Warn(fmt.Sprintf("%s is not in %s, so it is not pinned; run helm sequence fetch", strings.TrimSpace(wanted.Source+" "+constraint), lockName))
+			f.Warn(fmt.Sprintf("%s is not in %s, so it is not pinned; run helm sequence fetch --locked with the same files", strings.TrimSpace(wanted.Source+" "+constraint), lockName))
 		}
 		if f.Offline {
 			return nil, fmt.Errorf("%s is not available offline; run helm sequence fetch --charts DIR where it is", strings.TrimSpace(wanted.Source+" "+constraint))
@@ -51,7 +51,7 @@ func (f *Fetcher) fetch(ctx context.Context, ref, constraint string, from *repos
 			return nil, err
 		}
 		if found.pin.Version = cmp.Or(found.pin.Version, found.chart.Metadata.Version); pin != nil && pin.Digest != found.pin.Digest {
-			return nil, fmt.Errorf("its digest is %s, but %s has %s; if the change is expected, run helm sequence fetch", found.pin.Digest, lockName, pin.Digest)
+			return nil, fmt.Errorf("its digest is %s, but %s has %s; if the change is expected, run helm sequence fetch --only RELEASE with the same files", found.pin.Digest, lockName, pin.Digest)
 		}
 		if f.Flags == nil { // RELEASE CHART never reads the cache
 			_ = found.save(cacheFolder()) // one that cannot be written only costs time
