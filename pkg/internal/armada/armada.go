@@ -43,6 +43,7 @@ type translator struct {
 	Input
 	origins   map[*yaml.Node]string
 	documents []*document
+	unread    []unread
 	named     map[identity]*document
 	charts    map[string]*chart
 	groups    map[string]*group
@@ -59,11 +60,14 @@ func Translate(input Input) (*Translation, error) {
 	}
 	t := &translator{Input: input, origins: map[*yaml.Node]string{}, named: map[identity]*document{}, charts: map[string]*chart{}, groups: map[string]*group{}}
 	whole, partial := t.parse(input.Sources), t.parse(input.Overlays)
-	if !whole.broken && !partial.broken && len(whole.documents)+len(partial.documents) == 0 {
+	if !whole.broken && !partial.broken && len(whole.documents)+len(partial.documents)+len(t.unread) == 0 {
 		return nil, ErrNotArmada
 	}
 	for _, at := range append(whole.sequenceFiles, partial.sequenceFiles...) {
 		t.problems.Add(at, "a sequence file cannot be merged with Armada documents; run helm sequence convert on those first")
+	}
+	if input.Timeout.Or(1) == 0 {
+		t.problems.Add(config.Position{}, "--timeout 0 leaves no time; give one such as 5m, or leave it out for each chart's own")
 	}
 	out := &Translation{}
 	// Each step would only repeat the faults of the one before it.

@@ -38,6 +38,20 @@ type document struct {
 	notes config.Problems
 }
 
+// unread is a document whose schema is Armada's, but none that we know.
+type unread struct {
+	schema, name string
+	at           config.Position
+}
+
+// absence says why there is no such document.
+func (t *translator) absence(wanted identity) string {
+	if i := slices.IndexFunc(t.unread, func(u unread) bool { return u.name == wanted.name }); i >= 0 {
+		return fmt.Sprintf("has the schema %q at %s; write armada/%s/v1 or v2", t.unread[i].schema, t.unread[i].at, wanted.kind)
+	}
+	return "is in none of the files"
+}
+
 // mentionsArmada spares an ordinary sequence file from being parsed twice.
 func mentionsArmada(sources []config.Source) bool {
 	return slices.ContainsFunc(sources, func(source config.Source) bool {
@@ -72,6 +86,7 @@ func (t *translator) parse(sources []config.Source) (s stream) {
 				}
 			case strings.HasPrefix(strings.ToLower(schema), "armada/"):
 				t.warnings.Add(at, "skipped: the schema %q is not armada/Chart, ChartGroup or Manifest at v1 or v2", schema)
+				t.unread = append(t.unread, unread{schema, textAt(root, "metadata", "name"), at})
 			case schema == "" && yamlfile.Field(root, "groups") != nil:
 				s.sequenceFiles = append(s.sequenceFiles, at)
 			case schema == "" && yamlfile.Field(root, "kind") == nil:

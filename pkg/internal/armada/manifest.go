@@ -2,6 +2,7 @@ package armada
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -77,7 +78,8 @@ func (t *translator) link() {
 		for _, reference := range m.groups {
 			g := t.groups[reference.text()]
 			if g == nil {
-				reference.fail("names %s, which is in none of the files", identity{groupKind, reference.text()})
+				wanted := identity{groupKind, reference.text()}
+				reference.fail("names %s, which %s", wanted, t.absence(wanted))
 			} else if !g.linked {
 				g.linked = true
 				for _, member := range g.charts {
@@ -92,7 +94,8 @@ func (t *translator) linkChart(reference field, trail []string) *chart {
 	c := t.charts[reference.text()]
 	switch trail = append(trail, reference.text()); {
 	case c == nil:
-		reference.fail("names %s, which is in none of the files", identity{chartKind, reference.text()})
+		wanted := identity{chartKind, reference.text()}
+		reference.fail("names %s, which %s", wanted, t.absence(wanted))
 		return nil
 	case c.linking:
 		reference.fail("closes a cycle: %s", strings.Join(trail, " → "))
@@ -124,7 +127,10 @@ func (t *translator) target() *manifest {
 		}
 		names = append(names, m.name)
 	}
+	skipped := slices.IndexFunc(t.unread, func(u unread) bool { return strings.Contains(u.schema, manifestKind) })
 	switch {
+	case len(names) == 0 && skipped >= 0:
+		t.problems.Add(t.unread[skipped].at, "this Manifest has the schema %q; write armada/Manifest/v1 or v2", t.unread[skipped].schema)
 	case len(names) == 0:
 		t.problems.Add(config.Position{File: t.Sources[0].Name}, "there is no Manifest, which lists the chart groups; name its file too")
 	case t.TargetManifest == "":
