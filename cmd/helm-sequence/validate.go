@@ -12,9 +12,10 @@ import (
 
 func (a *app) validateCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:     "validate [FILE...]",
-		Short:   "Report every problem in the files, their charts and their values",
-		Long:    "Needs no cluster. It fetches charts as up would, unless --no-charts is given.",
+		Use:   "validate [FILE...]",
+		Short: "Report every problem in the files, their charts and their values",
+		Long: `Needs no cluster. It fetches charts as up would and renders them as template does, unless --no-charts
+is given. A failed render that may depend on the cluster is a warning.`,
 		Example: "  helm sequence validate -f sequence.yaml -f prod.yaml",
 	}
 	noCharts := command.Flags().Bool("no-charts", false, "check only the files themselves")

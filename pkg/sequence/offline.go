@@ -3,7 +3,6 @@ package sequence
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -29,42 +28,6 @@ func (n *run) succeed(err error) event.Report {
 	return n.end(err)
 }
 
-// ValidateOptions are for Validate.
-type ValidateOptions struct {
-	// NoCharts stops at what Load has checked, and so fetches nothing.
-	NoCharts bool
-}
-
-// Validate loads every chart and values file, and reports all that is wrong with them. It needs no cluster.
-func (r *Runner) Validate(ctx context.Context, site *config.Site, options ValidateOptions) event.Report {
-	n := r.begin(ctx, "validate", site)
-	if options.NoCharts {
-		return n.succeed(nil)
-	}
-	fetcher, err := n.lockedFetcher()
-	if err != nil {
-		return n.end(err)
-	}
-	defer fetcher.Close()
-	var problems config.Problems
-	for i, err := range n.each(func(r *release.Release) error {
-		err := n.gatherOne(fetcher, r)
-		if r.Chart != nil && err != nil { // the chart's own faults do not depend on the values
-			_, chartErr := r.Chart.Helm(n.options.Helm4)
-			return errors.Join(err, chartErr)
-		} else if err != nil {
-			return err
-		}
-		return r.Check(n.ctx)
-	}) {
-		r := n.releases[i]
-		if r.Finish(err, 0); err != nil {
-			problems.Add(r.Target.At, "release %s: %v", r.Target.ID, err)
-		}
-	}
-	return n.end(problems.Err())
-}
-
 // Template renders every release as a first install, with no cluster. The manifests are not masked.
 func (r *Runner) Template(ctx context.Context, site *config.Site, capabilities Capabilities) event.Report {
 	n := r.begin(ctx, "template", site)
@@ -73,16 +36,23 @@ func (r *Runner) Template(ctx context.Context, site *config.Site, capabilities C
 		return n.end(err)
 	}
 	failures := make([]error, len(n.releases))
+	n.withPromises(func(i int, promised []string) (provided []string) {
+		provided, failures[i] = n.releases[i].Template(n.ctx, apis, promised)
+		return provided
+	})
+	return n.succeed(n.refuse(failures))
+}
+
+// withPromises visits each release's index in order, with the API versions that those before it have provided.
+func (n *run) withPromises(visit func(i int, promised []string) (provided []string)) {
 	var promised, coming []string
 	var previous *config.Target
 	for _, r := range n.inOrder() {
 		if previous != nil && order(previous, r.Target) < 0 {
 			promised = slices.Clip(coming)
 		}
-		provided, err := r.Template(n.ctx, apis, promised)
-		previous, coming, failures[slices.Index(n.releases, r)] = r.Target, append(coming, provided...), err
+		previous, coming = r.Target, append(coming, visit(slices.Index(n.releases, r), promised)...)
 	}
-	return n.succeed(n.refuse(failures))
 }
 
 // DiffSites compares two sites with no cluster: what would change if base were deployed and site applied over it.

@@ -2,6 +2,7 @@ package release
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -21,22 +22,36 @@ func (r *Release) offline(ctx context.Context, apis *cluster.APIs, promised []st
 	return p
 }
 
-// Check parses the chart and validates the values against its schemas.
-func (r *Release) Check(ctx context.Context) error {
-	ready, err := r.offline(ctx, &cluster.APIs{}, nil).prepare()
+func (p *planner) renderFirst(made *plan) (*render.Output, error) {
+	output, err := p.renderWithCRDs(render.View{Revision: 1, IsInstall: true, Helm4: p.Helm4}, made, true)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return ready.job.CheckTemplates()
+	return output, p.inspect(output, made)
+}
+
+// Check is Template without the objects. Its error is an EarlyError if a cluster might mend it.
+func (r *Release) Check(ctx context.Context, apis *cluster.APIs, promised []string) ([]string, error) {
+	p, made := r.offline(ctx, apis, promised), &plan{}
+	ready, err := p.prepare()
+	if err == nil {
+		err = ready.job.CheckTemplates()
+	}
+	if err != nil {
+		return nil, err
+	}
+	if _, err = p.renderFirst(made); err == nil {
+		return made.provides, nil
+	} else if ctx.Err() == nil && mayNeedCluster(ready.job, err.Error()) {
+		return made.promised, EarlyError{err}
+	}
+	return made.promised, errors.New(err.Error()) // renderWithCRDs judges more coarsely
 }
 
 // Template renders a first install with no cluster, and returns the API versions that its CRDs bring.
 func (r *Release) Template(ctx context.Context, apis *cluster.APIs, promised []string) ([]string, error) {
 	p, made := r.offline(ctx, apis, promised), &plan{}
-	output, err := p.renderWithCRDs(render.View{Revision: 1, IsInstall: true, Helm4: r.Helm4}, made, true)
-	if err == nil {
-		err = p.inspect(output, made)
-	}
+	output, err := p.renderFirst(made)
 	if err != nil {
 		return nil, err
 	}
