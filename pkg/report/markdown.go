@@ -43,7 +43,7 @@ func code(text string) string { return "<code>" + html.EscapeString(safe(text)) 
 
 func markdown(report event.Report, full bool) string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "### helm sequence %s: %s\n\n", report.Command, tally(report))
+	fmt.Fprintf(&out, "### helm sequence %s: %s\n\n", report.Command, conclusion(report))
 	var general []line
 	if len(report.Clusters) > 0 {
 		general = append(general, line{0, plain, clusterLine(report.Clusters)})
@@ -65,9 +65,13 @@ func markdown(report event.Report, full bool) string {
 	var failed, entries []entry
 	for _, r := range report.Releases {
 		e := entry{summary: code(label(r, len(report.Clusters) > 1) + "  " + headline(report.Command, r)), lines: details(r, full)}
+		// A comment is no place for a template's objects, whose secrets are not masked.
+		for _, image := range r.Images {
+			e.lines = append(e.lines, line{2, plain, "image " + image})
+		}
 		if e.size = len(fenced(e.lines, commentLimit)); r.Error != "" {
 			failed = append(failed, e)
-		} else if r.Action != event.None || r.Result != event.OK || len(e.lines) > 0 {
+		} else if r.Action != event.None || r.Result != event.OK || len(e.lines) > 0 || report.Command == "fetch" || report.Command == "template" {
 			entries = append(entries, e)
 		}
 	}
@@ -89,6 +93,10 @@ func markdown(report event.Report, full bool) string {
 		room -= e.size
 	}
 	for _, e := range entries[:listed] {
+		if len(e.lines) == 0 {
+			out.WriteString("<p>" + e.summary + "</p>\n\n")
+			continue
+		}
 		fmt.Fprintf(&out, "<details><summary>%s</summary>\n\n%s\n</details>\n\n", e.summary, fenced(e.lines, share))
 	}
 	if listed < len(entries) {

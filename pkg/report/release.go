@@ -38,6 +38,9 @@ const (
 
 var pastTense = map[event.Action]string{event.Install: "installed", event.Upgrade: "upgraded", event.Uninstall: "uninstalled"}
 
+// offlineWords are for the commands that compare nothing, and so find nothing unchanged.
+var offlineWords = map[string]string{"validate": "valid", "fetch": "fetched", "template": "rendered"}
+
 // standing sums a release up in a word or two, which also is its line in the tally.
 func standing(command string, r event.Release) (mark, word string, t tone) {
 	switch {
@@ -63,6 +66,8 @@ func standing(command string, r event.Release) (mark, word string, t tone) {
 		return "✓ ", "passed", added
 	case command == "down":
 		return "= ", notInstalled, faint
+	case offlineWords[command] != "":
+		return "✓ ", offlineWords[command], added
 	}
 	return "= ", "unchanged", faint
 }
@@ -81,7 +86,7 @@ func headline(command string, r event.Release) string {
 	case r.Result == event.Failed && took >= time.Second:
 		return text + " after " + elapsed(took)
 	case r.Result == event.Failed:
-	case r.Action == event.Install:
+	case r.Action == event.Install || command == "fetch" || command == "template":
 		text += fmt.Sprintf(", %s %s", r.Chart.Name, r.Chart.Version)
 	case r.Action == event.Upgrade && r.Revision > 0:
 		text += fmt.Sprintf(", revision %d → %d", r.PreviousRevision, r.Revision)
@@ -153,6 +158,21 @@ func blockedLines(report event.Report) []line {
 		}
 	}
 	return lines
+}
+
+// conclusion is a report's result in one line.
+func conclusion(report event.Report) string {
+	switch {
+	case !report.OK && len(report.Releases) == 0:
+		return "failed"
+	case report.OK && report.Command == "validate":
+		return english.Plural(len(report.Releases), "release", "") + ", no problems"
+	case report.OK && report.Command == "fetch" && report.Changed:
+		return "wrote sequence.lock"
+	case report.OK && report.Command == "fetch":
+		return "sequence.lock is up to date"
+	}
+	return tally(report)
 }
 
 // tally counts the releases by standing, such as "1 to upgrade, 7 unchanged".
