@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -70,8 +71,24 @@ func (b *board) active() []*row {
 
 var spinner = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 
+const (
+	// besideLabel is the room for a row's spinner, its time and "2/3 ready, 10 of 30 updated, 10 available".
+	besideLabel    = 56
+	narrowestLabel = 16
+	// freeRows keep the display off the top row: erasing from there makes tmux copy the screen into its scrollback.
+	freeRows = 5
+)
+
+// lastColumns cuts a label at its start, which its neighbours mostly share.
+func lastColumns(label string, width int) string {
+	if excess := ansi.StringWidth(label) - width; excess > 0 {
+		return ansi.TruncateLeft(label, excess+1, "…")
+	}
+	return label
+}
+
 // lines shows what is running and what is still to come, in at most height lines.
-func (b *board) lines(now time.Time, height int) []line {
+func (b *board) lines(now time.Time, columns, height int) []line {
 	var groups []string
 	total, done := map[string]int{}, map[string]int{}
 	finished, width := 0, 0
@@ -88,6 +105,7 @@ func (b *board) lines(now time.Time, height int) []line {
 	for _, r := range active {
 		width = max(width, ansi.StringWidth(r.label))
 	}
+	width = min(width, max(columns-besideLabel, narrowestLabel))
 	lines := []line{{}}
 	var later []string
 	for _, group := range groups {
@@ -99,10 +117,10 @@ func (b *board) lines(now time.Time, height int) []line {
 		}
 		for _, r := range running {
 			frame := spinner[int(now.Sub(b.began)/redrawEvery)%len(spinner)]
-			lines = append(lines, line{2, plain, fmt.Sprintf("%c %-*s %4s  %s", frame, width, r.label, elapsed(now.Sub(r.began)), r.compact())})
+			lines = append(lines, line{2, plain, fmt.Sprintf("%c %-*s %4s  %s", frame, width, lastColumns(r.label, width), elapsed(now.Sub(r.began)), r.compact())})
 		}
 	}
-	if room := max(height-2, 1); len(lines) > room {
+	if room := max(height-1, 1); len(lines) > room {
 		lines = append(lines[:room-1], line{2, faint, fmt.Sprintf("… and %d more", len(lines)-room+1)})
 	}
 	footer := fmt.Sprintf("%d of %d done, %s", finished, len(b.rows), elapsed(now.Sub(b.began)))
@@ -112,15 +130,18 @@ func (b *board) lines(now time.Time, height int) []line {
 	return append(lines, line{0, faint, footer})
 }
 
-// compact puts the obstacle first, where a narrow terminal will not cut it off.
+var objectFirst = regexp.MustCompile(`^(\d+/\d+ ready, )?(\S+/\S+): (.+)$`)
+
+// compact puts the obstacle first and the object's name last, so that a narrow terminal cuts off what matters least.
 func (r *row) compact() string {
 	if r.phase != event.Waiting {
 		return r.state()
 	}
-	if counts, obstacle, found := strings.Cut(r.message, "; "); found {
+	counts, obstacle, found := strings.Cut(r.message, "; ")
+	if counts = objectFirst.ReplaceAllString(counts, "$1$3 ($2)"); found {
 		return obstacle + "; " + counts
 	}
-	return r.message
+	return counts
 }
 
 // erase returns the codes that remove the live lines, which take more rows if the terminal has narrowed.
@@ -141,7 +162,7 @@ func (p *textPrinter) draw(now time.Time) {
 	columns, rows := p.Size()
 	var text strings.Builder
 	text.WriteString(p.erase())
-	for _, l := range p.board.lines(now, rows) {
+	for _, l := range p.board.lines(now, columns, rows-freeRows) {
 		fitted := ansi.Truncate(l.render(p.Color), max(columns-1, 1), "…")
 		p.drawn = append(p.drawn, ansi.StringWidth(fitted))
 		text.WriteString(fitted + "\n")

@@ -21,6 +21,8 @@ type Options struct {
 	Color    bool
 	// Size, if set, returns the terminal's size, and turns the live display on.
 	Size func() (columns, rows int)
+	// Interrupted, once closed, ends the live display.
+	Interrupted <-chan struct{}
 	// Full prints added objects and long values whole.
 	Full bool
 	// Images prints a template's images in place of its objects.

@@ -10,8 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/dustin/go-humanize/english"
-
 	"github.com/helm-sequence/helm-sequence/pkg/event"
 )
 
@@ -57,6 +55,7 @@ func (p *textPrinter) print(lines ...line) {
 func (p *textPrinter) event(e event.Event) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
+	p.heedInterruption()
 	switch {
 	case e.Type == event.Debug:
 		p.write(p.erase())
@@ -88,6 +87,22 @@ func (p *textPrinter) finished(r event.Release) {
 	}
 }
 
+// heedInterruption comes before all that writes. Ctrl-C ends helm at once, so the shell has the terminal back:
+// the live lines stay where they are, since erasing them would take the prompt and what is typed there.
+func (p *textPrinter) heedInterruption() {
+	select {
+	case <-p.Interrupted:
+	default:
+		return
+	}
+	if p.board == nil {
+		return
+	}
+	p.spaced = p.spaced || p.Size != nil // off the line that has ^C or the prompt
+	p.Interrupted, p.Size, p.drawn = nil, nil, nil
+	p.print(line{0, modified, "! interrupted; settling the releases that are under way"})
+}
+
 func (p *textPrinter) tick() {
 	ticker := time.NewTicker(redrawEvery)
 	defer ticker.Stop()
@@ -104,7 +119,7 @@ func (p *textPrinter) tick() {
 }
 
 func (p *textPrinter) refresh(now time.Time) {
-	if p.board == nil {
+	if p.heedInterruption(); p.board == nil {
 		return
 	} else if p.Size != nil {
 		p.draw(now)
@@ -122,6 +137,7 @@ func (p *textPrinter) finish(report event.Report) error {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	close(p.stop)
+	p.heedInterruption()
 	p.write(p.erase())
 	started := p.board != nil
 	if started {
@@ -153,13 +169,13 @@ func (p *textPrinter) finish(report event.Report) error {
 
 func offlineSummary(report event.Report) []line {
 	if report.Command == "validate" {
-		return []line{{0, added, "✓ " + english.Plural(len(report.Releases), "release", "") + ", no problems"}}
+		return []line{{0, added, "✓ " + conclusion(report)}}
 	}
 	var lines []line
 	for _, r := range report.Releases {
 		lines = append(lines, line{0, plain, fmt.Sprintf("%s  %s %s", r.ID, r.Chart.Name, r.Chart.Version)})
 	}
-	return append(lines, line{0, strong, map[bool]string{true: "wrote sequence.lock", false: "sequence.lock is up to date"}[report.Changed]})
+	return append(lines, line{0, strong, conclusion(report)})
 }
 
 // template prints documents for other programs, so its warnings are comments and its objects are not made safe.
