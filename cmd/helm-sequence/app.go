@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -72,11 +73,13 @@ func (a *app) root() *cobra.Command {
 		command.SuggestFor = synonyms[command.Name()]
 	}
 	root.SuggestionsMinimumDistance = 1
+	root.SetFlagErrorFunc(explainFlagError)
 	a.addCompletions(root)
 	return root
 }
 
 func (a *app) execute(ctx context.Context, args []string) int {
+	a.print.Interrupted = ctx.Done()
 	root := a.root()
 	root.SetArgs(args)
 	command, err := root.ExecuteContextC(ctx)
@@ -93,7 +96,7 @@ func (a *app) execute(ctx context.Context, args []string) int {
 		a.print.Format = "text"
 		_ = a.openPrinter()
 	}
-	_ = a.printer.Finish(event.Failure(command.Name(), err))
+	_ = a.printer.Finish(event.Failure(command.Name(), cmp.Or(detachedValue(command.Flags(), args), err)))
 	return exitError
 }
 

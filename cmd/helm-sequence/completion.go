@@ -17,7 +17,7 @@ func (a *app) addCompletions(root *cobra.Command) {
 	}
 	_ = root.RegisterFlagCompletionFunc("color", fixed("auto", "always", "never"))
 	for _, command := range root.Commands() {
-		formats := fixed("text", "json", "jsonl", "markdown")
+		formats := fixed("text", "json", "jsonl", "yaml", "markdown")
 		switch command.Name() {
 		case "graph":
 			formats = fixed("text", "mermaid", "dot")

@@ -41,7 +41,7 @@ a chart, unless the first has a slash or ends in .yaml, .yml or .json.`,
   helm sequence diff --base main/sequence.yaml -o markdown`,
 		RunE: func(command *cobra.Command, args []string) error {
 			return a.run(command, func(ctx context.Context, runner *sequence.Runner) (event.Report, error) {
-				return d.run(ctx, runner, args)
+				return d.run(ctx, runner, command.LocalFlags(), args)
 			})
 		},
 	}
@@ -81,7 +81,27 @@ func misplaced(flags *pflag.FlagSet, form string) (err error) {
 	return err
 }
 
-func (d *diffFlags) run(ctx context.Context, runner *sequence.Runner, args []string) (none event.Report, err error) {
+// unheeded refuses the flags that --revisions, --base or the lack of it leaves with no effect.
+func (d *diffFlags) unheeded(flags *pflag.FlagSet) (err error) {
+	flags.VisitAll(func(flag *pflag.Flag) {
+		among := func(names ...string) bool { return slices.Contains(names, flag.Name) }
+		switch {
+		case !flag.Changed:
+		case d.revisions != nil && !among("revisions", "output", "detailed-exitcode", "show-secrets", "full"):
+			err = errors.Join(err, fmt.Errorf("--%s cannot go with --revisions, which compares what is stored", flag.Name))
+		case d.base == nil && among("kube-version", "api-versions"):
+			err = errors.Join(err, fmt.Errorf("--%s is only for diff with --base; otherwise the cluster is asked", flag.Name))
+		case d.base != nil && among("drift", "recover-pending", "reinstall-failed", "allow-protected"):
+			err = errors.Join(err, fmt.Errorf("--%s cannot go with --base, which sees no cluster", flag.Name))
+		}
+	})
+	return err
+}
+
+func (d *diffFlags) run(ctx context.Context, runner *sequence.Runner, flags *pflag.FlagSet, args []string) (none event.Report, err error) {
+	if err := d.unheeded(flags); err != nil {
+		return none, err
+	}
 	switch {
 	case d.revisions != nil && (len(d.revisions) != 2 || len(args) != 1):
 		return none, errors.New("--revisions takes two revisions and a release: diff --revisions A,B RELEASE")

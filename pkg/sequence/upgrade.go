@@ -82,7 +82,19 @@ func (r *Runner) Upgrade(ctx context.Context, options UpgradeOptions) event.Repo
 		SkipSchemaValidation: options.SkipSchemaValidation, SubchartNotes: options.SubchartNotes, HideNotes: options.HideNotes,
 		EnableDNS: options.EnableDNS,
 	}
-	return n.end(n.up(UpOptions{Drift: options.Drift, RecoverPending: options.RecoverPending}))
+	err = n.up(UpOptions{Drift: options.Drift, RecoverPending: options.RecoverPending})
+	if err == nil && !options.DryRun && !options.CreateNamespace {
+		err = n.blameNamespace(n.releases[0])
+	}
+	return n.end(err)
+}
+
+// blameNamespace asks only after an install has failed, so that a good run costs no request.
+func (n *run) blameNamespace(r *release.Release) error {
+	if r.Outcome().Result == event.Failed && r.Store.Cluster.LacksNamespace(n.ctx, r.Target.Namespace) {
+		return fmt.Errorf("the namespace %s does not exist; pass --create-namespace", r.Target.Namespace)
+	}
+	return nil
 }
 
 // isPath follows Helm: what exists on disk wins over a repository's chart.
