@@ -3,14 +3,7 @@ package test
 import (
 	"bytes"
 	"context"
-	"fmt"
-	"io"
-	"log"
 	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
-	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -21,7 +14,6 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/rest"
 )
 
 // watchProxy stands between a site and the API server, and spoils its requests when told to.
@@ -61,37 +53,29 @@ func (p *watchProxy) eachWatch(spoil func(*proxiedWatch)) (count int) {
 	return count
 }
 
+func (p *watchProxy) meddle(w http.ResponseWriter, r *http.Request, api http.Handler) {
+	if p.failing.Load() {
+		w.WriteHeader([]int{http.StatusTooManyRequests, http.StatusInternalServerError}[p.failed.Add(1)%2])
+		return
+	}
+	if query := r.URL.Query(); query.Has("watch") {
+		if p.expire.Load() {
+			query.Set("resourceVersion", "1")
+			r.URL.RawQuery = query.Encode()
+		}
+		ctx, cancel := context.WithCancel(r.Context())
+		defer cancel()
+		watch := &proxiedWatch{ResponseWriter: w, proxy: p, cut: cancel}
+		p.watches.Store(watch, true)
+		defer p.watches.Delete(watch)
+		w, r = watch, r.WithContext(ctx)
+	}
+	api.ServeHTTP(w, r)
+}
+
 func behindWatchProxy(t *testing.T) (rolloutSite, *watchProxy) {
-	s, p := newSite(t), &watchProxy{}
-	upstream, err := url.Parse(bed.config.Host)
-	require.NoError(t, err)
-	forward := httputil.NewSingleHostReverseProxy(upstream)
-	forward.FlushInterval, forward.ErrorLog = -1, log.New(io.Discard, "", 0)
-	forward.Transport, err = rest.TransportFor(bed.config)
-	require.NoError(t, err)
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if p.failing.Load() {
-			w.WriteHeader([]int{http.StatusTooManyRequests, http.StatusInternalServerError}[p.failed.Add(1)%2])
-			return
-		}
-		if query := r.URL.Query(); query.Has("watch") {
-			if p.expire.Load() {
-				query.Set("resourceVersion", "1")
-				r.URL.RawQuery = query.Encode()
-			}
-			ctx, cancel := context.WithCancel(r.Context())
-			defer cancel()
-			watch := &proxiedWatch{ResponseWriter: w, proxy: p, cut: cancel}
-			p.watches.Store(watch, true)
-			defer p.watches.Delete(watch)
-			w, r = watch, r.WithContext(ctx)
-		}
-		forward.ServeHTTP(w, r)
-	}))
-	t.Cleanup(server.Close)
-	s.write("proxied", fmt.Sprintf(`{apiVersion: v1, kind: Config, current-context: proxy, clusters: [{name: proxy, cluster: {server: %q}}],
-		contexts: [{name: proxy, context: {cluster: proxy}}]}`, server.URL))
-	return rolloutsOn(s.with("KUBECONFIG=" + filepath.Join(s.dir, "proxied"))), p
+	p := &watchProxy{}
+	return rolloutsOn(newSite(t).meddledBy(p.meddle)), p
 }
 
 // mendImage lets a pod that cannot pull start, as if its image had been pushed.
