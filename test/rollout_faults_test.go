@@ -22,7 +22,9 @@ type watchProxy struct {
 	expired atomic.Int32 // how many of them the server has refused
 	failing atomic.Bool  // every request gets a 429 or a 500
 	failed  atomic.Int32
-	watches sync.Map // of *proxiedWatch
+	// A Lease's renewal fails only once: an outage that a slow machine draws out must not cost the Lease.
+	renewalFailed atomic.Bool
+	watches       sync.Map // of *proxiedWatch
 }
 
 // proxiedWatch is one watch's response.
@@ -54,7 +56,7 @@ func (p *watchProxy) eachWatch(spoil func(*proxiedWatch)) (count int) {
 }
 
 func (p *watchProxy) meddle(w http.ResponseWriter, r *http.Request, api http.Handler) {
-	if p.failing.Load() {
+	if p.failing.Load() && (!strings.Contains(r.URL.Path, "/leases/") || !p.renewalFailed.Swap(true)) {
 		w.WriteHeader([]int{http.StatusTooManyRequests, http.StatusInternalServerError}[p.failed.Add(1)%2])
 		return
 	}
@@ -104,12 +106,16 @@ func TestRolloutSurvivesAnOutage(t *testing.T) {
 	run := s.begin([]rolloutCase{{name: "web", values: "tag: nopull"}}, "--atomic", "--fail-after", "14s")
 	run.await("web", "cannot pull")
 	proxy.failing.Store(true)
-	proxy.eachWatch(func(w *proxiedWatch) { w.cut() })
+	s.eventually("the outage is told", func() bool {
+		proxy.eachWatch(func(w *proxiedWatch) { w.cut() })
+		return len(run.told("web", "cannot be read at present")) > 0
+	})
 	time.Sleep(15 * time.Second)
+	faults := len(run.told("web", "cannot pull"))
 	proxy.failing.Store(false)
+	s.eventually("the fault is seen again", func() bool { return len(run.told("web", "cannot pull")) > faults })
 	s.mendImage("web")
 	run.check()
-	assert.NotEmpty(s, run.told("web", "cannot be read at present"))
 	assert.Less(s, len(run.told("web", "cannot be read at present")), 3, "an outage is told once")
 	assert.Less(s, proxy.failed.Load(), int32(300), "it must not hammer a server in trouble")
 	assert.Equal(s, []string{"deployed"}, s.history("web"))
