@@ -2,10 +2,12 @@ package test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/helm-sequence/helm-sequence/pkg/diff"
 	"github.com/helm-sequence/helm-sequence/pkg/event"
@@ -102,9 +104,17 @@ spec:
 func (s *site) serveKind(kind, plural string) {
 	s.write("crd.yaml", s.crdText(kind, plural))
 	s.kubectl("create", "--filename", "crd.yaml")
-	s.eventually("the kind is served", func() bool {
-		_, err := bed.client.Discovery().ServerResourcesForGroupVersion(s.apiGroup() + "/v1")
-		return err == nil
+	s.awaitKind(kind)
+}
+
+// awaitKind asks for all groups at once, as the plugin does. That list lags behind the group's own.
+func (s *site) awaitKind(kind string) {
+	s.Helper()
+	s.eventually(kind+" is served", func() bool {
+		_, lists, _ := bed.client.Discovery().ServerGroupsAndResources()
+		return slices.ContainsFunc(lists, func(list *metav1.APIResourceList) bool {
+			return list.GroupVersion == s.apiGroup()+"/v1" && slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Kind == kind })
+		})
 	})
 }
 

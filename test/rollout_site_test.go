@@ -216,14 +216,10 @@ func (s rolloutSite) unblock(pod string) {
 // widgets makes a custom kind, Widget, with a status subresource. It returns its API version.
 func (s rolloutSite) widgets() string {
 	s.Helper()
-	group := s.namespace + ".example.com"
-	s.write("crd.yaml", "---\n"+rolloutCRD(group, "widgets", "Widget"))
+	s.write("crd.yaml", "---\n"+rolloutCRD(s.apiGroup(), "widgets", "Widget"))
 	s.kubectl("create", "--filename", "crd.yaml")
-	s.eventually("widgets are served", func() bool {
-		_, err := bed.client.Discovery().ServerResourcesForGroupVersion(group + "/v1")
-		return err == nil
-	})
-	return group + "/v1"
+	s.awaitKind("Widget")
+	return s.apiGroup() + "/v1"
 }
 
 func rolloutCRD(group, plural, kind string) string {
