@@ -26,6 +26,7 @@ func TestArmadaWaitsForWhatPostHooksMake(t *testing.T) {
 
 func TestArmadaWaitsOnlyForWhatItSelects(t *testing.T) {
 	s := newSite(t)
+	s.createNamespace()
 	const broken = "values: {tag: crash}, "
 	s.write("site.yaml", s.armadaChart("v2", "unselected", broken+"wait: {labels: {app: none}}")+
 		s.armadaChart("v2", "optional", broken+"wait: {resources: [{type: deployment, labels: {app: none}, required: false}]}")+

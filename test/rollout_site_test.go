@@ -3,7 +3,6 @@ package test
 import (
 	"bufio"
 	"bytes"
-	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -39,15 +38,7 @@ type rolloutSite struct{ *site }
 
 func rolloutsOn(s *site) rolloutSite {
 	require.NoError(s, os.CopyFS(filepath.Join(s.dir, "workload"), os.DirFS("testdata/workload")))
-	_, err := bed.client.CoreV1().Namespaces().Create(s.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.namespace}}, metav1.CreateOptions{})
-	require.NoError(s, err)
-	s.Cleanup(func() { // crashing pods would keep the cluster busy
-		assert.NoError(s, bed.client.CoreV1().Namespaces().Delete(context.Background(), s.namespace, metav1.DeleteOptions{}))
-	})
-	s.eventually("pods can be made", func() bool {
-		_, err := bed.client.CoreV1().ServiceAccounts(s.namespace).Get(s.Context(), "default", metav1.GetOptions{})
-		return err == nil
-	})
+	s.createNamespace()
 	return rolloutSite{s}
 }
 

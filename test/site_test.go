@@ -2,6 +2,7 @@ package test
 
 import (
 	"bytes"
+	"context"
 	"crypto/rand"
 	"encoding/json"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -200,6 +202,21 @@ func (o outcome) release(id string) event.Release {
 	i := slices.IndexFunc(o.Releases, func(r event.Release) bool { return r.ID == id })
 	require.GreaterOrEqual(o.t, i, 0, "no release %s in %s", id, o)
 	return o.Releases[i]
+}
+
+// createNamespace is for a test with failing pods. A short grace would otherwise run out
+// on the default ServiceAccount, which comes a moment after the namespace.
+func (s *site) createNamespace() {
+	s.Helper()
+	_, err := bed.client.CoreV1().Namespaces().Create(s.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.namespace}}, metav1.CreateOptions{})
+	require.NoError(s, err)
+	s.Cleanup(func() { // crashing pods would keep the cluster busy
+		assert.NoError(s, bed.client.CoreV1().Namespaces().Delete(context.Background(), s.namespace, metav1.DeleteOptions{}))
+	})
+	s.eventually("pods can be made", func() bool {
+		_, err := bed.client.CoreV1().ServiceAccounts(s.namespace).Get(s.Context(), "default", metav1.GetOptions{})
+		return err == nil
+	})
 }
 
 // history returns the status of each stored revision of a release, oldest first.

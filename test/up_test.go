@@ -196,6 +196,7 @@ func TestFailedProtectedReleaseIsLeftAlone(t *testing.T) {
 			groups:
 			- {name: one, releases: [{name: db, chart: ./app, protected: true}]}
 			- {name: two, releases: [{name: web, chart: ./app}]}`)
+		s.createNamespace()
 		s.fails("up", "--set", "db:tag=nopull", "--fail-after", "1s")
 
 		o := s.fails("up")

@@ -63,7 +63,8 @@ func TestUpgradeSkipsANoOpAndFollowsHelmsRulesForValues(t *testing.T) {
 
 func TestWaitRolloutFailsTheReleaseAndAtomicRollsBack(t *testing.T) {
 	onBothHelms(t, func(s *site) {
-		upgrade := []string{"upgrade", "-i", "--create-namespace", "web", "./app", "--wait-rollout", "--fail-after", "1s"}
+		s.createNamespace()
+		upgrade := []string{"upgrade", "-i", "web", "./app", "--wait-rollout", "--fail-after", "1s"}
 		s.ok(append(upgrade, "--set", "startAfter=1s")...)
 		require.EqualValues(s, 1, s.liveDeployment("web").Status.AvailableReplicas)
 
