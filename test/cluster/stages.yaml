@@ -149,8 +149,8 @@ spec:
       - key: '.spec.containers[0].image | test(":nopull")'
         operator: In
         values: ["false"]
-      # A pull failure that was already under way can land after the start of a pod whose image was mended.
-      - key: '.status.phase == "Pending" or (.status.containerStatuses[0].state.waiting.reason // "" | test("ImagePull"))'
+      # A stage that was already under way can land after the start of a pod that was mended or unblocked.
+      - key: '.status.phase == "Pending" or (.status.phase == "Running" and (.status.containerStatuses[0].state.waiting.reason // "" | test("ImagePull|PodInitializing")))'
         operator: In
         values: ["true"]
   delay:
