@@ -64,7 +64,7 @@ func TestRolloutCatchesACrashJustAfterReady(t *testing.T) {
 	s := rolloutsOn(newSite(t))
 	run := s.begin([]rolloutCase{{
 		name: "web", values: "kind: StatefulSet, probe: false, spec: {updateStrategy: {type: OnDelete}}",
-		settings: "wait: {settle: 1m, failAfter: 1s}", fails: []string{"CrashLoopBackOff"},
+		settings: "wait: {settle: 1h, failAfter: 1s}", fails: []string{"CrashLoopBackOff"},
 	}})
 	run.await("web", "0 of 1 new pods have run steadily")
 	s.kubectl("set", "image", "pod/web-0", "app=app:crash")
@@ -76,6 +76,7 @@ func TestRolloutOfUnchangedReleasesAndStatus(t *testing.T) {
 	s := rolloutsOn(newSite(t))
 	cases := []rolloutCase{{name: "good"}, {name: "bad", values: "tag: crash"}}
 	s.begin(cases, "--wait=false").check()
+	s.eventually("its pod is counted", func() bool { return s.liveDeployment("bad").Status.UpdatedReplicas == 1 })
 	cases[1].fails = []string{"Deployment/bad: 1 of 1 updated, 0 available", "CrashLoopBackOff, exit code 1", lastLogLine}
 	assert.Equal(s, event.None, s.begin(cases, "--fail-after", "1s").check().release("bad").Action)
 	assert.Equal(s, []string{"deployed"}, s.history("bad"))

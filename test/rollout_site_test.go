@@ -204,6 +204,15 @@ func (s rolloutSite) unblock(pod string) {
 	s.patch("v1/pods", pod, `{"metadata": {"annotations": {"sim/unblock": "yes"}}}`)
 }
 
+// unblockAt lets a release's pods go on once its wait has told these counts, so that no grace runs out before them.
+func (r *rolloutRun) unblockAt(id, counts string) {
+	r.Helper()
+	r.await(id, counts)
+	for _, pod := range r.podsOf(id) {
+		r.unblock(pod.Name)
+	}
+}
+
 // widgets makes a custom kind, Widget, with a status subresource. It returns its API version.
 func (s rolloutSite) widgets() string {
 	s.Helper()

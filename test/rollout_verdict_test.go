@@ -91,15 +91,15 @@ func TestRolloutFailsEarlyAndNamesTheCause(t *testing.T) {
 	version := s.widgets()
 	const noAccount = `serviceaccount "absent" not found`
 	run := s.begin([]rolloutCase{
-		{name: "image", values: "tag: nopull", fails: []string{"Deployment/image: 1 of 1 updated, 0 available", "container app: ImagePullBackOff", "app:nopull: not found"}},
-		{name: "crash", values: "tag: crash, spec: {replicas: 2}", fails: []string{"container app: CrashLoopBackOff, exit code 1", "attempt 6\n", lastLogLine, "and 1 more pod"}},
+		{name: "image", values: blockedPods + ", tag: nopull", fails: []string{"Deployment/image: 1 of 1 updated, 0 available", "container app: ImagePullBackOff", "app:nopull: not found"}},
+		{name: "crash", values: blockedPods + ", tag: crash, spec: {replicas: 2}", fails: []string{"container app: CrashLoopBackOff, exit code 1", "attempt 6\n", lastLogLine, "and 1 more pod"}},
 		{name: "crash-set", values: "kind: StatefulSet, tag: crash", fails: []string{"pod crash-set-0, container app: CrashLoopBackOff", lastLogLine}},
 		{name: "crash-daemon", values: "kind: DaemonSet, tag: crash", fails: []string{" on node node-", lastLogLine}},
 		{name: "account", values: "pod: {serviceAccountName: absent}", fails: []string{"cannot create pods", noAccount}},
 		{name: "account-set", values: "kind: StatefulSet, pod: {serviceAccountName: absent}", fails: []string{noAccount}},
 		{name: "account-job", values: "kind: Job, pod: {serviceAccountName: absent}", fails: []string{noAccount}},
 		{name: "account-replicas", values: "kind: ReplicaSet, pod: {serviceAccountName: absent}", fails: []string{noAccount}},
-		{name: "no-room", values: "pod: {nodeSelector: {gpu: large}}", fails: []string{"Unschedulable", "didn't match Pod's node affinity/selector"}},
+		{name: "no-room", values: "pod: {nodeSelector: {gpu: large}}", settings: "wait: {failAfter: 1s}", fails: []string{"Unschedulable", "didn't match Pod's node affinity/selector"}},
 		{name: "job", values: "kind: Job, tag: fail, spec: {backoffLimit: 0}", fails: []string{"BackoffLimitExceeded", "exit code 1", "| waiting for the database"}},
 		{name: "job-ttl", values: "kind: Job, tag: fail, spec: {backoffLimit: 0, ttlSecondsAfterFinished: 0}", fails: []string{"BackoffLimitExceeded"}},
 		{name: "job-image", values: "kind: Job, tag: nopull", fails: []string{"ImagePullBackOff"}},
@@ -114,6 +114,8 @@ func TestRolloutFailsEarlyAndNamesTheCause(t *testing.T) {
 		{name: "test", values: "hook: test, hookTag: fail", settings: "test: true", fails: []string{"test hook", "exit code 1", "| waiting for the database"}},
 	}, "--fail-after", "5s")
 	s.widgetIs(version, "stalled", "Stalled", "True", 1)
+	run.unblockAt("image", "1 of 1 updated, 0 available")
+	run.unblockAt("crash", "2 of 2 updated, 0 available")
 	run.await("deleted", "0 available")
 	require.NoError(s, bed.client.AppsV1().Deployments(s.namespace).Delete(s.Context(), "deleted", metav1.DeleteOptions{}))
 	run.await("superseded", "0 available")
@@ -154,13 +156,15 @@ func TestRolloutBlamesOnlyTheNewRevision(t *testing.T) {
 		{name: "surge"},
 	}, "--fail-after", "1s").check()
 	const slow = ", sim: {start-after: 3s}"
-	s.begin([]rolloutCase{
+	run := s.begin([]rolloutCase{
 		{name: "deployment", values: "tag: v2" + slow},
 		{name: "daemonset", values: "kind: DaemonSet" + slow},
 		{name: "parallel", values: parallel + slow},
 		{name: "reverted", values: deadline + ", tag: unready", fails: []string{"ProgressDeadlineExceeded"}},
-		{name: "surge", values: "tag: nopull", fails: []string{"1 of 1 updated, 0 available", "ImagePullBackOff"}},
-	}, "--fail-after", "1s").check()
+		{name: "surge", values: blockedPods + ", tag: nopull", fails: []string{"1 of 1 updated, 0 available", "ImagePullBackOff"}},
+	}, "--fail-after", "1s")
+	run.unblockAt("surge", "1 of 1 updated, 0 available")
+	run.check()
 
 	s.timeOut([]rolloutCase{{name: "ordered", values: "kind: StatefulSet", fails: []string{"pod ordered-0 of an earlier revision is not ready", "delete the pod"}}})
 	s.kubectl("delete", "pod", "ordered-0", "--wait=false") // kubectl would wait for its replacement to go too
