@@ -147,6 +147,7 @@ func TestCompletionThroughHelm(t *testing.T) {
 		require.Contains(s, complete("st"), "status")
 		require.Contains(s, complete("up", "--keep"), "--keep-going")
 		require.True(s, strings.HasPrefix(complete("up", "--only", ""), "all\nweb\n:4"))
-		require.True(s, strings.HasPrefix(complete("upgrade", ""), "web\n"))
+		// Completion gives up on a cluster that is slow to answer.
+		s.eventually("the release is offered", func() bool { return strings.HasPrefix(complete("upgrade", ""), "web\n") })
 	})
 }

@@ -90,10 +90,15 @@ func TestARetryWaitsForAHookNamedAfterItsRevision(t *testing.T) {
 	s := newSite(t)
 	s.hookJobs()
 	s.edit("app/templates/jobs.yaml", "{{ $name }}", "{{ $.Release.Revision }}")
-	s.releases("{name: db, chart: ./app, timeout: 5s, values: [{jobs: {migrate: {when: pre-install, runFor: 1h}}}]}")
-	s.fails("up")
-	require.Contains(s, s.fails("up").release("db").Error, "Job/db-1 is a hook of an earlier run")
-	require.Equal(s, "job.batch/db-1", strings.TrimSpace(s.kubectl("get", "jobs", "-o", "name")))
+	s.releases("{name: db, chart: ./app, timeout: 3s, values: [{jobs: {migrate: {when: pre-install, runFor: 1h}}}]}")
+	var first string
+	s.eventually("a run has begun its hook before the deadline", func() bool {
+		s.fails("up")
+		first = s.kubectl("get", "jobs", "-o", "jsonpath={.items[*].metadata.name}")
+		return first != ""
+	})
+	require.Contains(s, s.fails("up").release("db").Error, "Job/"+first+" is a hook of an earlier run")
+	require.Equal(s, "job.batch/"+first, strings.TrimSpace(s.kubectl("get", "jobs", "-o", "name")))
 }
 
 func TestRunningTestsKeepsWhatHelm4Stored(t *testing.T) {

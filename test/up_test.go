@@ -25,8 +25,14 @@ func (s *site) liveDeployment(name string) *appsv1.Deployment {
 // streamed runs helm sequence with -o jsonl, and returns its events.
 func (s *site) streamed(args ...string) []event.Event {
 	s.Helper()
-	r := s.run(append(args, "-o", "jsonl")...)
+	return s.events(s.run(append(args, "-o", "jsonl")...))
+}
+
+// events reads the output of a run with -o jsonl, which must have succeeded.
+func (s *site) events(r result) []event.Event {
+	s.Helper()
 	require.Zero(s, r.code, "%s", r)
+	require.Empty(s, r.stderr)
 	var events []event.Event
 	for line := range strings.Lines(r.stdout) {
 		var e event.Event
@@ -95,7 +101,11 @@ func TestReleasesOfAGroupOverlap(t *testing.T) {
 			}
 			return most
 		}
-		events := s.streamed("up", "--set", "*:startAfter=4s")
+		// No pod starts until all four exist.
+		wait := s.start(s.plugin("up", "--set", "*:startAfter=1h", "-o", "jsonl"))
+		s.eventually("each release has a pod", func() bool { return len(s.identities(ofPods)) == 4 })
+		s.kubectl("annotate", "pods", "--all", "--overwrite", "sim/start-after=0s")
+		events := s.events(wait())
 		require.Equal(s, 4, mostAtOnce(events))
 		require.Equal(s, event.Started, events[0].Type)
 		require.True(s, events[len(events)-1].Report.OK)
@@ -109,20 +119,25 @@ func TestTimeoutFailsTheReleaseAndBlocksLaterGroups(t *testing.T) {
 			groups:
 			- name: one
 			  releases:
-			  - {name: stuck, chart: ./app, timeout: 6, values: [{tag: unready}]}
-			  - {name: slow, chart: ./app, values: [{startAfter: 8s}]}
+			  - {name: stuck, chart: ./app, timeout: 15, values: [{tag: unready}]}
+			  - {name: slow, chart: ./app, values: [{startAfter: 1h}]}
 			- name: two
 			  releases:
 			  - {name: later, chart: ./app}`)
-		o := s.fails("up")
+		run := s.detach("up", "-o", "jsonl")
+		run.awaitOutput("timed out after 15s")
+		rolloutSite{s}.firstPod("slow")
+		s.kubectl("annotate", "pods", "--selector", "app=slow", "--overwrite", "sim/start-after=0s")
+		run.requireExit(1)
+		o := run.summary()
 		require.Equal(s, event.Failed, o.release("stuck").Result)
-		require.Contains(s, o.release("stuck").Error, "timed out after 6s")
+		require.Contains(s, o.release("stuck").Error, "timed out after 15s")
 		require.Equal(s, []string{"failed"}, s.history("stuck"))
 		require.Equal(s, event.OK, o.release("slow").Result, "it has its own deadline, and was already running")
 		require.Equal(s, event.Blocked, o.release("later").Result)
 		require.Empty(s, s.history("later"))
 
-		mended := s.ok("up", "--set", "stuck:tag=v2", "--only", "stuck", "-f", "sequence.yaml", "-f", s.overlay("one", "{name: stuck, timeout: 2m}"))
+		mended := s.ok("up", "--set", "stuck:tag=v2", "--only", "stuck", "-f", "sequence.yaml", "-f", s.overlay("one", "{name: stuck, timeout: 5m}"))
 		require.Equal(s, event.Upgrade, mended.release("stuck").Action)
 		require.Equal(s, []string{"superseded", "deployed"}, s.history("stuck"))
 	})
