@@ -46,40 +46,58 @@ func siteToKill(t *testing.T) *site {
 	return s
 }
 
-// isStep is true of every write but a Lease's renewal, which depends on the clock.
-func isStep(r *http.Request) bool {
-	return r.Method != http.MethodGet && (r.Method != http.MethodPut || !strings.Contains(r.URL.Path, "/leases/"))
+// stepCounter numbers a run's writes.
+type stepCounter struct {
+	atomic.Int32
+	leases sync.Map // those that the run has begun to delete
+}
+
+// number is 0 for a read, and for the writes that depend on the clock:
+// a Lease's renewal, and the second delete that a renewal under way makes necessary.
+func (c *stepCounter) number(r *http.Request) int32 {
+	lease := strings.Contains(r.URL.Path, "/leases/")
+	if r.Method == http.MethodGet || lease && r.Method == http.MethodPut {
+		return 0
+	} else if lease && r.Method == http.MethodDelete {
+		if _, repeated := c.leases.LoadOrStore(r.URL.Path, true); repeated {
+			return 0
+		}
+	}
+	return c.Add(1)
 }
 
 func TestRerunConvergesAfterSIGKILLAtTwentyPoints(t *testing.T) {
 	t.Parallel()
-	var steps atomic.Int32
+	var steps stepCounter
 	siteToKill(t).meddledBy(func(w http.ResponseWriter, r *http.Request, api http.Handler) {
-		if isStep(r) {
-			steps.Add(1)
-		}
+		steps.number(r)
 		api.ServeHTTP(w, r)
 	}).ok("up")
 	require.GreaterOrEqual(t, int(steps.Load()), 20)
 
-	// Each rerun may wait out a dead run's Lease, so all go side by side.
+	// Each rerun may wait out a dead run's Lease, so all go side by side. Only a few at a time
+	// get as far as the kill, since twenty would starve the other tests.
 	var points sync.WaitGroup
+	turns := make(chan struct{}, 4)
 	for _, step := range rand.New(rand.NewPCG(5, 3)).Perm(int(steps.Load()))[:20] {
 		points.Go(func() {
-			t.Run(fmt.Sprintf("after write %d of %d", step+1, steps.Load()), func(t *testing.T) { killAndRerun(siteToKill(t), int32(step+1)) })
+			t.Run(fmt.Sprintf("after write %d of %d", step+1, steps.Load()), func(t *testing.T) {
+				turns <- struct{}{}
+				endTurn := sync.OnceFunc(func() { <-turns })
+				defer endTurn()
+				killAndRerun(siteToKill(t), int32(step+1), endTurn)
+			})
 		})
 	}
 	points.Wait()
 }
 
-func killAndRerun(s *site, step int32) {
+func killAndRerun(s *site, step int32, onKill func()) {
 	before := s.identities(ofDeployments, ofSecrets)
-	var steps atomic.Int32
+	var steps stepCounter
 	reached, killed := make(chan string, 1), make(chan struct{})
 	run := s.meddledBy(func(w http.ResponseWriter, r *http.Request, api http.Handler) {
-		if !isStep(r) {
-			api.ServeHTTP(w, r)
-		} else if n := steps.Add(1); n < step {
+		if n := steps.number(r); n < step {
 			api.ServeHTTP(w, r)
 		} else if n == step {
 			api.ServeHTTP(httptest.NewRecorder(), r)
@@ -99,6 +117,7 @@ func killAndRerun(s *site, step int32) {
 	run.signalGroup(syscall.SIGKILL)
 	<-run.exited
 	close(killed)
+	onKill()
 	left := s.identities(ofDeployments, ofSecrets, ofConfigMaps)
 	delete(left, "configmaps/db-only-v1")
 
