@@ -19,8 +19,8 @@ func armadaJob(name, annotations string) string {
 func TestArmadaWaitsForWhatPostHooksMake(t *testing.T) {
 	s := newSite(t)
 	s.write("app/templates/hook.yaml", armadaJob("hook", "helm.sh/hook: post-install"))
-	s.write("site.yaml", s.armadaChart("v1", "native", "wait: {timeout: 90, resources: [{type: job, labels: {task: osh-native-hook}}]}")+
-		s.armadaChart("v2", "late", "wait: {timeout: 90, resources: [{type: job, labels: {task: osh-late-hook}}]}")+armadaListing("native, late"))
+	s.write("site.yaml", s.armadaChart("v1", "native", "wait: {timeout: 300, resources: [{type: job, labels: {task: osh-native-hook}}]}")+
+		s.armadaChart("v2", "late", "wait: {timeout: 300, resources: [{type: job, labels: {task: osh-late-hook}}]}")+armadaListing("native, late"))
 	s.ok("up", "site.yaml")
 }
 

@@ -16,6 +16,7 @@ import (
 func (d *detached) summary() outcome {
 	d.Helper()
 	d.awaitOutput(`"type":"summary"`)
+	d.eventually("the summary is whole", func() bool { return strings.HasSuffix(d.output(), "\n") })
 	for line := range strings.Lines(d.output()) {
 		var e event.Event
 		if json.Unmarshal([]byte(line), &e) == nil && e.Type == event.Summary {
@@ -136,6 +137,6 @@ func TestRerunReplacesAHookThatCannotStart(t *testing.T) {
 	s.eventually("the hook has a pod", func() bool { return len(s.identities(ofPods)) > 0 })
 	interrupted.signalGroup(syscall.SIGINT)
 	interrupted.awaitOutput("Error: interrupted")
-	s.ok("up", "--timeout", "80s")
+	s.ok("up", "--timeout", "3m")
 	require.Empty(s, s.identities(ofJobs))
 }

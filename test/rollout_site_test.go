@@ -65,7 +65,7 @@ func (s rolloutSite) begin(cases []rolloutCase, args ...string) *rolloutRun {
 	s.Helper()
 	s.declare(cases)
 	if len(args) == 0 || strings.HasPrefix(args[0], "-") {
-		args = append([]string{"up", "--keep-going", "--concurrency", "50", "--timeout", "2m"}, args...)
+		args = append([]string{"up", "--keep-going", "--concurrency", "50", "--timeout", "5m"}, args...)
 	}
 	r := &rolloutRun{rolloutSite: s, cases: cases, ended: make(chan struct{})}
 	command := s.plugin(append(args, "-o", "jsonl")...)

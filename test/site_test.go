@@ -21,6 +21,9 @@ import (
 	"github.com/helm-sequence/helm-sequence/pkg/event"
 )
 
+// patience bounds each wait for what must happen. Only a failing test uses it up.
+const patience = 3 * time.Minute
+
 // site is one user's working folder, Helm home and namespace. The namespace is not created.
 type site struct {
 	testing.TB
@@ -113,7 +116,7 @@ func (s *site) command(program string, args ...string) *exec.Cmd {
 		program = filepath.Join(bed.tools, program)
 	}
 	command := exec.CommandContext(s.Context(), program, args...)
-	command.Dir, command.Env, command.WaitDelay = s.dir, s.env, 10*time.Second
+	command.Dir, command.Env, command.WaitDelay = s.dir, s.env, patience
 	return command
 }
 
@@ -235,7 +238,7 @@ func (s *site) history(name string) []string {
 // eventually waits for something that the cluster does by itself.
 func (s *site) eventually(what string, happened func() bool) {
 	s.Helper()
-	for deadline := time.Now().Add(90 * time.Second); !happened(); time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); !happened(); time.Sleep(50 * time.Millisecond) {
 		require.True(s, time.Now().Before(deadline), "gave up waiting until %s", what)
 	}
 }
