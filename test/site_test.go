@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -77,6 +78,9 @@ func (s *site) write(name, text string) {
 	}
 	path := filepath.Join(s.dir, name)
 	require.NoError(s, os.MkdirAll(filepath.Dir(path), 0o755))
+	// Another test's child would inherit the open file for a moment, and a script that is open cannot be run.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	require.NoError(s, os.WriteFile(path, []byte(content.String()), 0o755))
 }
 
