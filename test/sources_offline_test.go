@@ -55,7 +55,7 @@ func TestSourceAirGapProcedure(t *testing.T) {
 	require.NoError(s, os.Rename(filepath.Join(s.dir, "site.tar"), filepath.Join(inside.dir, "site.tar")))
 	require.NoError(s, os.RemoveAll(s.dir))
 	for _, server := range servers {
-		server.Close()
+		server.down.Store(true)
 	}
 	inside.must("sh", "-c", isolated)
 	for _, want := range [][3]string{
@@ -157,7 +157,7 @@ func TestSourceLockServesSeveralEnvironments(t *testing.T) {
 	s.ok("fetch")
 	require.Contains(s, fmt.Sprint(s.ok("template", "sequence.yaml", "prod.yaml").Warnings), "acme/web 1.x is not in sequence.lock, so it is not pinned; run helm sequence fetch --locked with the same files")
 	require.Empty(s, s.ok("fetch", "--locked", "sequence.yaml", "prod.yaml").Warnings)
-	server.Close()
+	server.down.Store(true)
 	require.Equal(s, "2.0.0 repo", s.marks("--offline")["a/web"])
 	require.Equal(s, "1.0.0 repo", s.marks("--offline", "sequence.yaml", "prod.yaml")["a/web"])
 }

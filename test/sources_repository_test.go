@@ -152,7 +152,7 @@ func TestSourceCredentialsInURLsAppearNowhere(t *testing.T) {
 		fmt.Sprintf("{name: c, chart: 'git+%s/git//web'}", base))
 
 	said := s.ok("fetch", "--charts", "bundle", "--debug").String() + s.ok("diff", "--debug").String()
-	server.Close()
+	server.down.Store(true)
 	refused := s.withEmptyCache().fails("up", "--debug")
 	require.Equal(s, 3, strings.Count(refused.Error, "release "), refused.Error)
 	said += refused.String() + s.withEmptyCache().fails("up", "--offline").String()

@@ -17,6 +17,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/olareg/olareg"
 	olaconfig "github.com/olareg/olareg/config"
@@ -37,12 +38,17 @@ type sourceServer struct {
 	mutex      sync.Mutex
 	requests   map[string]int
 	authorized int // requests that came with any credentials
+	// down drops every request. Closing the server would free its port for another test's.
+	down atomic.Bool
 }
 
 // sourceServer serves plain HTTP, or else TLS with the certificate that it writes to ca.pem.
 func (s *site) sourceServer(secure *tls.Config, handler http.Handler) *sourceServer {
 	server := &sourceServer{requests: map[string]int{}}
 	server.Server = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if server.down.Load() {
+			panic(http.ErrAbortHandler)
+		}
 		server.mutex.Lock()
 		if server.requests[r.URL.Path]++; r.Header.Get("Authorization") != "" {
 			server.authorized++

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	mathrand "math/rand/v2"
 	"net"
 	"os"
 	"path/filepath"
@@ -21,10 +22,21 @@ func main() {
 	}
 }
 
+// listen keeps below the ports that the system hands out, since ours are free until a program
+// binds them, and again while the API server restarts.
+func listen() (listener net.Listener, err error) {
+	for range 100 {
+		if listener, err = net.Listen("tcp", fmt.Sprint("127.0.0.1:", 20000+mathrand.IntN(10000))); err == nil {
+			break
+		}
+	}
+	return listener, err
+}
+
 func prepare(dir string) error {
 	ports, listing := map[string]int{}, ""
 	for _, name := range []string{"api", "etcd", "peer", "kubelet"} {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		listener, err := listen()
 		if err != nil {
 			return err
 		}
