@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -68,20 +69,39 @@ func setUp(scratch string) (err error) {
 		return err
 	}
 	// A cluster that is already up saves a few seconds on each run while developing.
-	if bed.cluster = os.Getenv("SEQUENCE_TEST_CLUSTER"); bed.cluster == "" {
-		bed.cluster = filepath.Join(scratch, "cluster")
-		if _, err := script("scripts/cluster.sh", "up", bed.cluster); err != nil {
+	folder := os.Getenv("SEQUENCE_TEST_CLUSTER")
+	if folder == "" {
+		folder = filepath.Join(scratch, "cluster")
+		if _, err := script("scripts/cluster.sh", "up", folder); err != nil {
 			return err
 		}
 	}
-	if bed.config, err = clientcmd.BuildConfigFromFlags("", filepath.Join(bed.cluster, "system.kubeconfig")); err != nil {
-		return err
-	}
-	bed.config.QPS = -1
-	if bed.client, err = kubernetes.NewForConfig(bed.config); err != nil {
+	if err := useCluster(folder); err != nil {
 		return err
 	}
 	return installPlugin(scratch)
+}
+
+func useCluster(folder string) (err error) {
+	bed.cluster = folder
+	if bed.config, err = clientcmd.BuildConfigFromFlags("", filepath.Join(folder, "system.kubeconfig")); err != nil {
+		return err
+	}
+	bed.config.QPS = -1
+	bed.client, err = kubernetes.NewForConfig(bed.config)
+	return err
+}
+
+// useOwnCluster swaps the bed's cluster for a new one until the test ends. The test must not be parallel.
+func useOwnCluster(t *testing.T) {
+	shared, own := bed.cluster, t.TempDir()
+	t.Cleanup(func() {
+		_, err := script("scripts/cluster.sh", "down", own)
+		require.NoError(t, errors.Join(err, useCluster(shared)))
+	})
+	_, err := script("scripts/cluster.sh", "up", own)
+	require.NoError(t, err)
+	require.NoError(t, useCluster(own))
 }
 
 func installPlugin(scratch string) error {

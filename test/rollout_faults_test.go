@@ -140,22 +140,22 @@ func TestRolloutSurvivesASilentWatch(t *testing.T) {
 	run.check()
 }
 
+// Controllers can take a minute to catch up after a restart, so no other test may share this cluster.
 func TestRolloutSurvivesAnAPIServerRestart(t *testing.T) {
+	useOwnCluster(t)
 	s := rolloutsOn(newSerialSite(t))
-	run := s.begin([]rolloutCase{{name: "web", values: blockedPods}}, "--atomic", "--timeout", "4m")
+	run := s.begin([]rolloutCase{{name: "web", values: blockedPods}}, "--atomic")
 	run.await("web", "0 available")
+	began := time.Now()
 	_, err := script("scripts/cluster.sh", "restart-api", bed.cluster)
 	require.NoError(t, err)
+	outage := time.Since(began)
 	s.unblock(s.firstPod("web"))
+	// A run must stop 25 s after its last renewal. Renewals are 5 s apart, and retries up to 2 s.
+	if outage > 18*time.Second && strings.Contains(run.end().release("web").Error, "lost the release's Lease") {
+		t.Skipf("the restart took %s, which no Lease outlasts", outage)
+	}
 	run.check()
 	assert.NotEmpty(s, run.told("web", "cannot be read at present"))
 	assert.Equal(s, []string{"deployed"}, s.history("web"))
-
-	// Controllers reconnect in their own time, and the tests that follow need them all.
-	var cases []rolloutCase
-	for _, kind := range []string{"StatefulSet", "DaemonSet", "Job"} {
-		cases = append(cases, rolloutCase{name: strings.ToLower(kind), values: "kind: " + kind + ", objects: [" + claimObject(strings.ToLower(kind), "immediate") + "]"})
-	}
-	s.begin(cases).check()
-	s.begin(cases, "down", "--yes").check()
 }
