@@ -20,7 +20,10 @@ const thisPlatform = runtime.GOOS + "-" + runtime.GOARCH
 
 // withEmptyHelmHome has no plugin, and a space in its path.
 func (s *site) withEmptyHelmHome() *site {
-	home := filepath.Join(s.TempDir(), "my helm")
+	return s.withHelmHome(filepath.Join(s.TempDir(), "my helm"))
+}
+
+func (s *site) withHelmHome(home string) *site {
 	return s.with("HELM_DATA_HOME="+home, "HELM_CACHE_HOME="+home+"/cache", "HELM_PLUGINS="+home+"/plugins")
 }
 
@@ -88,20 +91,23 @@ func (s *site) commitAll(folder string) {
 	s.must("git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "--quiet", "--message", "Change")
 }
 
+// The Helms take turns in one folder, since Go compiles a module again for each path.
 func TestInstallFromSource(t *testing.T) {
-	onBothHelms(t, func(s *site) {
-		folder := s.sourceRepository()
-		user := s.withEmptyHelmHome().withGo()
+	s := newSite(t)
+	folder, home := s.sourceRepository(), filepath.Join(s.TempDir(), "my helm")
+	for i, helmName := range []string{"helm3", "helm4"} {
+		require.NoError(s, os.RemoveAll(home))
+		user := s.under(helmName).withHelmHome(home).withGo()
 		user.installAndDeploy("file://" + folder)
 
 		s.edit("helm-sequence/plugin.yaml", "\nversion: ", "\nversion: 9")
 		s.commitAll(folder)
 		user.helm("plugin", "update", "sequence")
-		require.Contains(s, user.run("version").stdout, "helm sequence 9")
+		require.Contains(s, user.run("version").stdout, "helm sequence "+strings.Repeat("9", i+1))
 
-		s.withEmptyHelmHome().installAndDeploy(bed.root)
-		require.Contains(s, s.withEmptyHelmHome().withoutGo().installPlugin(folder).String(), "install Go")
-	})
+		s.under(helmName).withEmptyHelmHome().installAndDeploy(bed.root)
+		require.Contains(s, s.under(helmName).withEmptyHelmHome().withoutGo().installPlugin(folder).String(), "install Go")
+	}
 }
 
 func TestInstallFromArchives(t *testing.T) {
