@@ -1,8 +1,8 @@
 package test
 
 import (
-	"bytes"
 	"context"
+	"io"
 	"net/http"
 	"strings"
 	"sync"
@@ -16,11 +16,15 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
+// expiredEvent is the API server's answer to a version that it has forgotten. A young server has forgotten none.
+const expiredEvent = `{"type": "ERROR", "object": {"kind": "Status", "apiVersion": "v1", "status": "Failure",
+	"message": "too old resource version: 1 (200)", "reason": "Expired", "code": 410}}`
+
 // watchProxy stands between a site and the API server, and spoils its requests when told to.
 type watchProxy struct {
-	expire  atomic.Bool  // watches ask for a version that is long gone
-	expired atomic.Int32 // how many of them the server has refused
-	failing atomic.Bool  // every request gets a 429 or a 500
+	expire  atomic.Bool // watches are told that their version is long gone
+	expired atomic.Int32
+	failing atomic.Bool // every request gets a 429 or a 500
 	failed  atomic.Int32
 	// A Lease's renewal fails only once: an outage that a slow machine draws out must not cost the Lease.
 	renewalFailed atomic.Bool
@@ -30,7 +34,6 @@ type watchProxy struct {
 // proxiedWatch is one watch's response.
 type proxiedWatch struct {
 	http.ResponseWriter
-	proxy *watchProxy
 	cut   context.CancelFunc
 	muted atomic.Bool
 }
@@ -38,9 +41,6 @@ type proxiedWatch struct {
 func (w *proxiedWatch) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
 func (w *proxiedWatch) Write(data []byte) (int, error) {
-	if bytes.Contains(data, []byte("too old resource version")) {
-		w.proxy.expired.Add(1)
-	}
 	if w.muted.Load() {
 		return len(data), nil
 	}
@@ -60,14 +60,16 @@ func (p *watchProxy) meddle(w http.ResponseWriter, r *http.Request, api http.Han
 		w.WriteHeader([]int{http.StatusTooManyRequests, http.StatusInternalServerError}[p.failed.Add(1)%2])
 		return
 	}
-	if query := r.URL.Query(); query.Has("watch") {
+	if r.URL.Query().Has("watch") {
 		if p.expire.Load() {
-			query.Set("resourceVersion", "1")
-			r.URL.RawQuery = query.Encode()
+			p.expired.Add(1)
+			w.Header().Set("Content-Type", "application/json")
+			_, _ = io.WriteString(w, expiredEvent)
+			return
 		}
 		ctx, cancel := context.WithCancel(r.Context())
 		defer cancel()
-		watch := &proxiedWatch{ResponseWriter: w, proxy: p, cut: cancel}
+		watch := &proxiedWatch{ResponseWriter: w, cut: cancel}
 		p.watches.Store(watch, true)
 		defer p.watches.Delete(watch)
 		w, r = watch, r.WithContext(ctx)
