@@ -278,7 +278,8 @@ spec:
   resourceRef: {apiGroup: v1, kind: Pod}
   selector:
     matchExpressions:
-      - {key: .metadata.deletionTimestamp, operator: Exists}
+      # The API server removes a pod with no grace by itself. kwok deletes by name, and would hit its successor.
+      - {key: '(.metadata.deletionGracePeriodSeconds // 0) > 0', operator: In, values: ["true"]}
   delay:
     durationMilliseconds: 0
     durationFrom: {expressionFrom: '.metadata.annotations["sim/stop-after"]'}
