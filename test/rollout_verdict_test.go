@@ -2,7 +2,6 @@ package test
 
 import (
 	"fmt"
-	"slices"
 	"testing"
 	"time"
 
@@ -233,7 +232,7 @@ func TestRolloutJudgesWhatAKubeletReports(t *testing.T) {
 			run.await(id, message)
 		}
 	}
-	s.eventually("the grace for a missing Secret has passed", func() bool { return slices.Contains(s.history("missing"), "failed") })
+	s.awaitHistory("missing", "failed") // so the grace for a missing Secret has passed
 	s.patch("v1/pods", s.firstPod("appeared"), `{"metadata": {"annotations": {"sim/start-after": "0s"}}}`)
 	run.check()
 }
