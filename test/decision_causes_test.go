@@ -47,7 +47,7 @@ func TestALookupCountsInsideAHashHoweverItChanged(t *testing.T) {
 		{name: "adopted", template: hashOf(`(dig "data" "password" "" ` + outside + `)`)},
 	}
 	writeDecisionCases(s, cases)
-	s.kubectl("create", "namespace", s.namespace)
+	s.createNamespace()
 	s.kubectl("create", "secret", "generic", "outside", "--from-literal", "password=first-password")
 	s.helm("install", "adopted", "./adopted")
 	require.Equal(s, []string{"unknown"}, reasonCodes(s.ok("up").release("adopted")), "nothing says what it was rendered from")

@@ -15,12 +15,16 @@ import (
 	"github.com/helm-sequence/helm-sequence/pkg/event"
 )
 
-// unprivileged runs a program in a user namespace where we are root, since PostgreSQL refuses that.
+// unprivileged runs a program as another user where we are root, which PostgreSQL refuses.
 func (s *site) unprivileged(program string, args ...string) *exec.Cmd {
 	command := s.command(program, args...)
 	if os.Geteuid() == 0 {
 		ids := []syscall.SysProcIDMap{{ContainerID: 65534, HostID: 0, Size: 1}}
 		command.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWUSER, UidMappings: ids, GidMappings: ids}
+		probe := exec.Command("true")
+		if probe.SysProcAttr = command.SysProcAttr; probe.Run() != nil {
+			s.Skip("root may make no user namespace here, and PostgreSQL does not run as root")
+		}
 	}
 	return command
 }

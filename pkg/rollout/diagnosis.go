@@ -46,7 +46,7 @@ func (s *session) diagnose(cause error) error {
 		s.Since = time.Now()
 	}
 	s.ctx, s.live = ctx, false
-	unseen := func(t *target) bool { return t.verdict.unknown && t.live == nil }
+	unseen := func(t *target) bool { return t.verdict.unknown && t.verdict.message == "" }
 	if cause != nil && (s.current == nil || slices.ContainsFunc(s.current, unseen)) {
 		s.evaluate() // the deadline came before the first look
 	}

@@ -26,7 +26,7 @@ const (
 	// watchFor is how long a Lease that looks expired must go unrenewed, in case our clock is ahead of its holder's.
 	watchFor     = renewEvery + 2*time.Second
 	pollEvery    = 250 * time.Millisecond
-	removeWithin = 3 * time.Second
+	removeWithin = 15 * time.Second
 )
 
 // ErrLost is the cause with which Held ends when the Lease could not be kept.

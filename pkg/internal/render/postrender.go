@@ -8,9 +8,9 @@ import (
 	"os"
 	"os/exec"
 	"strings"
-	"time"
 
 	"github.com/helm-sequence/helm-sequence/pkg/internal/manifest"
+	"github.com/helm-sequence/helm-sequence/pkg/internal/process"
 )
 
 // PostRenderer is a program that rewrites a render.
@@ -32,9 +32,9 @@ func (p *PostRenderer) apply(ctx context.Context, output *Output) error {
 	}
 	var rewritten, complaints bytes.Buffer
 	command := exec.CommandContext(ctx, p.Path, p.Args...)
-	command.Env, command.WaitDelay = append(os.Environ(), p.Env...), time.Second
-	command.Stdin, command.Stdout, command.Stderr = strings.NewReader(input.String()), &rewritten, &complaints
-	if err := command.Run(); err != nil {
+	command.Env = append(os.Environ(), p.Env...)
+	command.Stdin, command.Stderr = strings.NewReader(input.String()), &complaints
+	if err := process.Run(ctx, command, &rewritten); err != nil {
 		return fmt.Errorf("post-renderer %s: %w\n%s", p.Path, err, bytes.TrimSpace(complaints.Bytes()))
 	}
 	// Applying nothing would delete the whole release.

@@ -12,8 +12,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 	"unicode"
+
+	"github.com/helm-sequence/helm-sequence/pkg/internal/process"
 )
 
 type checkout struct{ dir, commit string }
@@ -123,13 +124,12 @@ func git(ctx context.Context, dir string, args ...string) (string, error) {
 		return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"}, name)
 	})
 	command.Env = append(command.Env, "GIT_TERMINAL_PROMPT=0", "GIT_ALLOW_PROTOCOL=file:git:http:https:ssh")
-	var complaints bytes.Buffer
-	command.Dir, command.Stderr, command.WaitDelay = dir, &complaints, time.Second
-	output, err := command.Output()
-	if err != nil {
+	var output, complaints bytes.Buffer
+	command.Dir, command.Stderr = dir, &complaints
+	if err := process.Run(ctx, command, &output); err != nil {
 		// What follows an empty line is general advice.
 		cause, _, _ := strings.Cut(strings.TrimSpace(complaints.String()), "\n\n")
 		return "", fmt.Errorf("git: %s", cmp.Or(strings.Join(strings.Fields(cause), " "), err.Error()))
 	}
-	return strings.TrimSpace(string(output)), nil
+	return strings.TrimSpace(output.String()), nil
 }

@@ -10,11 +10,11 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"time"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/helm-sequence/helm-sequence/pkg/config"
+	"github.com/helm-sequence/helm-sequence/pkg/internal/process"
 	"github.com/helm-sequence/helm-sequence/pkg/internal/render"
 )
 
@@ -110,8 +110,8 @@ func (f *Fetcher) viaPlugin(ctx context.Context, from repository, password, addr
 		})
 		output, complaints := capped{limit: limit}, capped{limit: limit}
 		// An address such as secrets://secrets.yaml is relative to the first file.
-		command.Dir, command.Stdout, command.Stderr, command.WaitDelay = f.Site.Dir, &output, &complaints, time.Second
-		if err := command.Run(); output.size > limit {
+		command.Dir, command.Stderr = f.Site.Dir, &complaints
+		if err := process.Run(ctx, command, &output); output.size > limit {
 			return nil, errTooLarge(limit)
 		} else if err != nil {
 			return nil, fmt.Errorf("the plugin %s failed: %w\n%s", p.Name, err, bytes.TrimSpace(complaints.bytes()))
