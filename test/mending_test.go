@@ -149,3 +149,27 @@ func TestARetriedRepairRunsNoJobAgain(t *testing.T) {
 	require.Equal(s, []string{"superseded", "failed", "deployed"}, s.history("web"))
 	require.Empty(s, s.identities(ofJobs))
 }
+
+func TestAListItemThatHelmOwnsOnlyInPartCanBeMended(t *testing.T) {
+	s := newSite(t)
+	s.hookJobs()
+	s.edit("app/templates/app.yaml", "          readinessProbe", "          env: {{ toJson .Values.env }}\n          readinessProbe")
+	s.releases("{name: twice, chart: ./app, wait: false, values: [{env: [{name: A, value: a}, {name: A, value: b}]}]}", "{name: shared, chart: ./app, wait: false}")
+	s.ok("up")
+	s.kubectl("set", "env", "deployment/shared", "A=hand")
+	const charted = "shared:env[0].name=A,env[0].value=chart"
+	s.fails("up", "--keep-going", "--set", failingHook("post-upgrade"), "--set", "*:tag=v2", "--set", charted)
+	s.ok("up", "--set", "*:tag=v3", "--set", charted)
+	require.Equal(s, "app:v3 app:v3", s.kubectl("get", "deployments", "-o", "jsonpath={..image}"))
+}
+
+func TestUpAfterAnUninstallThatFailedLateInstallsAgain(t *testing.T) {
+	s := newSite(t)
+	s.hookJobs()
+	s.releases("{name: db, chart: ./app, wait: false, values: [{jobs: {seed: {when: post-install}, bye: {when: post-delete, tag: fail}}}]}")
+	s.ok("up")
+	seeded := s.identities(ofJobs)["jobs/db-seed"]
+	s.fails("down", "--yes")
+	s.ok("up")
+	require.NotEqual(s, seeded, s.identities(ofJobs)["jobs/db-seed"])
+}

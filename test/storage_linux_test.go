@@ -3,6 +3,7 @@ package test
 import (
 	"database/sql"
 	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"syscall"
@@ -71,6 +72,13 @@ func TestReleasesInADatabase(t *testing.T) {
 	pruned := s.ok("up", "--prune")
 	assert.Equal(s, event.Protected, pruned.release(s.namespace+"/db").Result, "it was protected with no other change")
 	require.Equal(s, "api\ndb\n", s.helm("list", "--short", "--selector", "helm-sequence/owner=shop"))
+
+	server := s.meddlingProxy(func(w http.ResponseWriter, r *http.Request, api http.Handler) { api.ServeHTTP(w, r) })
+	both := s.withServers(map[string]string{"local": server, "other": server})
+	s.ownedFile("both.yaml", "both", "here, kubeContext: local", "there, kubeContext: other")
+	require.Equal(s, map[string]string{"here": "install ok", "there": "install ok"}, both.ok("up", "both.yaml", "--prune").verdicts())
+	s.edit("both.yaml", "name: there", "id: there, name: here")
+	require.Contains(s, both.fails("up", "both.yaml").Error, "the same release in Helm's storage")
 
 	_, err := database.Exec(`UPDATE releases_v1 SET body = 'AAAA' WHERE name = 'api'`)
 	require.NoError(s, err)

@@ -14,7 +14,7 @@ func (d *decoder) merge(under, over *yaml.Node, key string) *yaml.Node {
 	if under == nil {
 		return over
 	} else if yamlfile.IsNull(over) {
-		if unsets(under, over, key) {
+		if unsets(over, key) {
 			return over
 		}
 		return under
@@ -42,13 +42,10 @@ func (d *decoder) merge(under, over *yaml.Node, key string) *yaml.Node {
 func accumulates(key string) bool   { return key == "groups" || key == "releases" || key == "values" }
 func isSwitchOrMap(key string) bool { return key == "wait" || key == "test" }
 
-// unsets is never true of a section. Any other map needs null written out,
-// since a bare key is what is left when its last entry is commented out.
-func unsets(under, null *yaml.Node, key string) bool {
-	if accumulates(key) || key == "defaults" || key == "repositories" {
-		return false
-	}
-	return null.Value != "" || under.Kind != yaml.MappingNode && !isSwitchOrMap(key)
+// unsets is never true of a section. Any other key needs null written out,
+// since a bare key is what is left when its value is commented out.
+func unsets(null *yaml.Node, key string) bool {
+	return null.Value != "" && !accumulates(key) && key != "defaults" && key != "repositories"
 }
 
 // mergeSwitch lets true or false stand for a map's enabled, and keeps its other keys.

@@ -28,6 +28,7 @@ func TestAnEmptySectionKeepsWhatIsUnderIt(t *testing.T) {
 		"repositories:",
 		"repositories:\n  acme:",
 		"defaults:\n  wait:\n  test:",
+		"defaults:\n  kubeContext:",
 		"defaults:\n  wait:\n    conditions:",
 		"groups:\n- name: apps\n  defaults:\n  releases:",
 		"groups:\n- name: apps\n  defaults:\n    test:",
@@ -38,7 +39,7 @@ func TestAnEmptySectionKeepsWhatIsUnderIt(t *testing.T) {
 }
 
 func TestNullUnsetsASetting(t *testing.T) {
-	file, err := parse(base, "repositories: {acme: null}\ndefaults:\n  kubeContext:\n  namespace: ~\n  wait: null\n  test: null")
+	file, err := parse(base, "repositories: {acme: null}\ndefaults:\n  kubeContext: null\n  namespace: ~\n  wait: null\n  test: null")
 	require.NoError(t, err)
 	require.Zero(t, file.Defaults)
 	require.Empty(t, file.Repositories)

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/helm-sequence/helm-sequence/pkg/config"
+	"github.com/helm-sequence/helm-sequence/pkg/event"
 	"github.com/helm-sequence/helm-sequence/pkg/internal/helm"
 	"github.com/helm-sequence/helm-sequence/pkg/internal/release"
 )
@@ -20,6 +21,22 @@ import (
 type orphan struct {
 	place   config.Place
 	history helm.History
+}
+
+// protectDisabled keeps a protected release from a prune, should it leave the file while it is disabled.
+func (n *run) protectDisabled() {
+	for _, target := range n.site.Targets {
+		if target.Enabled != config.Off || !target.Protected.On() || n.partial() {
+			continue
+		}
+		store, _, err := n.store(placeOf(target))
+		if err == nil {
+			err = release.Protect(n.ctx, store, target.Name, n.began)
+		}
+		if err != nil {
+			n.Warn(fmt.Sprintf("cannot mark the disabled %s as protected: %v", target.ID, err))
+		}
+	}
 }
 
 // prune uninstalls the orphans, last first, or without the option only names them.
@@ -39,6 +56,10 @@ func (n *run) prune(options UpOptions) error {
 		return nil
 	} else if err != nil {
 		return err
+	}
+	if i := slices.IndexFunc(n.releases, func(r *release.Release) bool { return r.Outcome().Result == event.Protected }); i >= 0 && len(orphans) > 0 {
+		n.Warn(fmt.Sprintf("nothing is pruned while %s is left in a failed state", n.releases[i].Target.ID))
+		return nil
 	}
 	var targets []*config.Target
 	for i, o := range orphans {

@@ -178,7 +178,7 @@ func placeOf(target *config.Target) config.Place {
 // connect gives each release its store. It makes no request.
 func (n *run) connect() (err error) {
 	type identity struct {
-		store *helm.Store
+		scope config.Place
 		name  string
 	}
 	taken := map[identity]string{}
@@ -186,10 +186,10 @@ func (n *run) connect() (err error) {
 		if r.Store, r.Watcher, err = n.store(placeOf(r.Target)); err != nil {
 			return err
 		}
-		if first, repeated := taken[identity{r.Store, r.Target.Name}]; repeated {
-			return fmt.Errorf("%s and %s are the same release in the context %s", first, r.Target.ID, r.Store.Cluster.Context)
+		if first, repeated := taken[identity{r.Store.Scope(), r.Target.Name}]; repeated {
+			return fmt.Errorf("%s and %s are the same release in Helm's storage, as %s/%s", first, r.Target.ID, r.Target.Namespace, r.Target.Name)
 		}
-		taken[identity{r.Store, r.Target.Name}] = r.Target.ID
+		taken[identity{r.Store.Scope(), r.Target.Name}] = r.Target.ID
 	}
 	return nil
 }

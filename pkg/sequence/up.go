@@ -56,6 +56,7 @@ func (n *run) up(options UpOptions) error {
 		return err
 	}
 	failures := n.each(func(r *release.Release) error { return r.Plan(n.ctx, n.began, nil) })
+	n.shared.ShareObjects(n.ctx, n.releases)
 	if n.shared.Preview {
 		n.start()
 		n.preview(failures)
@@ -67,6 +68,7 @@ func (n *run) up(options UpOptions) error {
 	if err := n.refuse(n.each(func(r *release.Release) error { return r.Relabel(n.ctx, n.began) })); err != nil {
 		return err
 	}
+	n.protectDisabled()
 	n.start()
 	if !n.schedule(n.site.Targets, schedule{keepGoing: options.KeepGoing}, n.converge) {
 		if options.Prune { // an interruption after the last release still leaves this undone

@@ -105,7 +105,7 @@ func (c *Cluster) Resolve(ctx context.Context, kind schema.GroupVersionKind) (Re
 			return resource, nil
 		}
 		for _, resource := range apis.preferred {
-			if kind.Version == "" && (strings.EqualFold(resource.Kind, kind.Kind) || resource.Resource == kind.Kind) {
+			if kind.Version == "" && (kind.Group == "" || kind.Group == resource.Group) && (strings.EqualFold(resource.Kind, kind.Kind) || resource.Resource == kind.Kind) {
 				return resource, nil
 			}
 		}

@@ -48,11 +48,11 @@ func (s *Session) Apply(ctx context.Context, revision Revision) error {
 		return err
 	}
 	hooks, noHooks := r.client.resumeHooks(revision.Hooks), s.skipsHooks(install)
-	if !install && s.neverDeployed(r.client.failed) {
-		finishInstall(hooks, r.client.failed, !noHooks)
+	if attempts, unfinished := s.installAttempts(r.client.failed); !install && unfinished {
+		finishInstall(hooks, attempts, !noHooks)
 		noHooks = s.skipsHooks(true)
 	}
-	r.client.repair, r.client.postHooks = revision.Repair, !noHooks && hasHooks(hooks, post)
+	r.client.target, r.client.repair, r.client.postHooks = revision.Manifest, revision.Repair, !noHooks && hasHooks(hooks, post)
 	r.ledger.shape = func(created *release.Release) error {
 		if created.Version != revision.Number {
 			return ErrMoved
@@ -97,10 +97,13 @@ func (s *Session) failedRevisions() ([]*release.Release, error) {
 	return failed, nil
 }
 
-// neverDeployed is true if the failed revisions are a first install and the attempts to mend it.
-// A revision also fails when its uninstall does.
-func (s *Session) neverDeployed(failed []*release.Release) bool {
-	return s.History.LastGood().Revision == 0 &&
+// installAttempts returns the failed revisions if they are a first install and the attempts to mend it.
+// A revision also fails when its uninstall does, and once that has removed the objects, an install starts over.
+func (s *Session) installAttempts(failed []*release.Release) (attempts []*release.Release, unfinished bool) {
+	if i := slices.IndexFunc(failed, func(r *release.Release) bool { return Emptied(r.Info) }); i >= 0 {
+		return failed[:i], true
+	}
+	return failed, s.History.LastGood().Revision == 0 &&
 		!slices.ContainsFunc(failed, func(r *release.Release) bool { return r.Version > 1 && !r.Info.Deleted.IsZero() })
 }
 

@@ -48,7 +48,10 @@ func (b objectBackend) heads(ctx context.Context, name string) ([]Head, error) {
 	}
 	heads := make([]Head, 0, len(list.Items))
 	for _, item := range list.Items {
-		head := Head{Name: item.Labels["name"], Status: release.Status(item.Labels["status"]), Labels: withLabels(item.Labels, nil), UID: item.UID}
+		head := Head{
+			Name: item.Labels["name"], Status: release.Status(item.Labels["status"]), Labels: withLabels(item.Labels, nil),
+			UID: item.UID, Created: item.CreationTimestamp.Time,
+		}
 		// The object's name is what Helm itself goes by. One under another name is someone's backup.
 		if head.Revision, err = strconv.Atoi(item.Name[strings.LastIndex(item.Name, "v")+1:]); err == nil && head.key() == item.Name {
 			heads = append(heads, head)

@@ -11,6 +11,7 @@ import (
 
 	"helm.sh/helm/v3/pkg/storage/driver"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 const maxConnections = 4
@@ -51,6 +52,7 @@ func (b sqlBackend) heads(ctx context.Context, name string) ([]Head, error) {
 		if err := errors.Join(rows.Scan(&head.Name, &head.Revision, &head.Status, &custom), json.Unmarshal(custom, &head.Labels)); err != nil {
 			return nil, err
 		}
+		head.UID = types.UID(b.namespace + "/" + head.key()) // every cluster sees the same tables
 		heads = append(heads, head)
 	}
 	return heads, rows.Err()

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
+	"k8s.io/cli-runtime/pkg/resource"
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/helm-sequence/helm-sequence/pkg/event"
@@ -59,11 +60,19 @@ func (c *client) withFailedRevisions(original kube.ResourceList) (kube.ResourceL
 
 // withUndropped adds, for a rollback, the objects that the failed revision left out but did not get to delete.
 // Helm would patch each from its live state, and so strip it of all that the server and controllers have set.
-func (c *client) withUndropped(original, target kube.ResourceList) kube.ResourceList {
+// Those that another release has taken over meanwhile are left to it.
+func (c *client) withUndropped(original, target kube.ResourceList) (baseline, wanted kube.ResourceList) {
 	if c.phase != event.RollingBack {
-		return original
+		return original, target
 	}
-	return slices.Concat(original, target.Difference(original))
+	target = target.Filter(func(info *resource.Info) bool {
+		if original.Contains(info) {
+			return true
+		}
+		live, err := c.live(info)
+		return err != nil || c.owns(live)
+	})
+	return slices.Concat(original, target.Difference(original)), target
 }
 
 // appliedPart keeps those of a failed revision's fields that the server has from Helm. The revision may have

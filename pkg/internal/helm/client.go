@@ -2,8 +2,8 @@ package helm
 
 import (
 	"context"
-	"io"
 	"strings"
+	"sync"
 
 	"helm.sh/helm/v3/pkg/kube"
 	"helm.sh/helm/v3/pkg/release"
@@ -12,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
-	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/discovery/cached/memory"
 	"k8s.io/client-go/rest"
@@ -35,9 +34,13 @@ type client struct {
 	phase       event.Phase
 	repair      bool
 	postHooks   bool
-	removing    bool               // an uninstall is past its pre-delete hooks
-	failed      []*release.Release // since the last good revision
-	lasting     map[string]bool    // hooks whose object, if an earlier run made it, is kept
+	removing    bool   // an uninstall is past its pre-delete hooks
+	removed     bool   // and its objects are gone
+	target      string // the manifest to apply
+	before      History
+	proven      func() kube.ResourceList // the last good revision's objects
+	failed      []*release.Release       // since the last good revision
+	lasting     map[string]bool          // hooks whose object, if an earlier run made it, is kept
 	generations map[types.UID]int64
 	replaced    map[types.UID]bool
 	deleted     []*unstructured.Unstructured
@@ -49,10 +52,12 @@ type client struct {
 func newClient(ctx, requests context.Context, s *Session) *client {
 	helms := kube.New(getter{requests, s.Store.Cluster, s.Warn})
 	helms.Namespace, helms.Log = s.Store.Namespace, s.Debug
-	return &client{
-		Client: helms, Session: s, ctx: ctx, requests: requests,
+	c := &client{
+		Client: helms, Session: s, before: s.History, ctx: ctx, requests: requests,
 		lasting: map[string]bool{}, generations: map[types.UID]int64{}, replaced: map[types.UID]bool{},
 	}
+	c.proven = sync.OnceValue(c.lastGoodObjects)
+	return c
 }
 
 func (c *client) close() {
@@ -71,22 +76,6 @@ func (c *client) fail(err error) error {
 
 // IsReachable is already known, from reading the release.
 func (c *client) IsReachable() error { return nil }
-
-// Build never validates: on current servers that downloads the OpenAPI schema only to leave the check to the server.
-func (c *client) Build(manifest io.Reader, _ bool) (kube.ResourceList, error) {
-	resources, err := c.Client.Build(manifest, false)
-	if err == nil || c.phase != event.Uninstalling {
-		return resources, err
-	}
-	// Objects went with their CRD, and must not keep the rest of the release from going.
-	return resources, c.fail(utilerrors.FilterOut(err, func(err error) bool {
-		_, kind, unserved := strings.Cut(err.Error(), "no matches for kind ")
-		if kind, _, _ = strings.Cut(kind, "\n"); unserved {
-			c.Warn("the cluster does not serve the kind " + kind + ", so no such object was deleted")
-		}
-		return unserved
-	}))
-}
 
 // GetPodList keeps Helm from fetching hook logs, which it would discard. A failed hook's are in the diagnosis.
 func (c *client) GetPodList(string, metav1.ListOptions) (*corev1.PodList, error) {

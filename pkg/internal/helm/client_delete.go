@@ -62,12 +62,7 @@ func (c *client) delete(info *resource.Info) error {
 		return err
 	}
 	object := identify(info, live)
-	subject := object.GetKind() + "/" + live.Name
-	switch {
-	case c.removing && !isHook(live) && isKept(live):
-		return nil
-	case !isHook(live) && !c.owns(live):
-		c.Warn(subject + " now belongs to another release, and was left")
+	if !isHook(live) && (c.removing && isKept(live) || c.stays(info, live)) {
 		return nil
 	}
 	c.deleted = append(c.deleted, object)
@@ -84,5 +79,7 @@ func (c *client) WaitForDelete(kube.ResourceList, time.Duration) error {
 	defer cancel()
 	deleted := c.deleted
 	c.deleted = nil
-	return c.fail(c.Watcher.WaitGone(ctx, deleted, c.request(nil, event.RunningHooks).Progress))
+	err := c.fail(c.Watcher.WaitGone(ctx, deleted, c.request(nil, event.RunningHooks).Progress))
+	c.removed = c.removed || c.removing && c.failure == nil
+	return err
 }

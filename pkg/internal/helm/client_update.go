@@ -27,7 +27,7 @@ func (c *client) Update(original, target kube.ResourceList, force bool) (*kube.R
 		return &kube.Result{}, err
 	}
 	dropped := original.Difference(target)
-	original = c.withUndropped(original.Difference(dropped), target)
+	original, target = c.withUndropped(original.Difference(dropped), target)
 	target = target.Filter(func(info *resource.Info) bool {
 		kind := info.Mapping.GroupVersionKind
 		custom := !scheme.Scheme.Recognizes(kind) && c.waits()
@@ -58,7 +58,7 @@ func (c *client) Update(original, target kube.ResourceList, force bool) (*kube.R
 func (c *client) deleteDropped(dropped kube.ResourceList) error {
 	for _, info := range dropped {
 		live, err := c.live(info)
-		if err == nil && c.owns(live) && !isKept(live) {
+		if err == nil && !isKept(live) && !c.stays(info, live) {
 			err = DeleteObject(c.requests, c.Store.Cluster, identify(info, live), false)
 		}
 		if apierrors.IsForbidden(err) {
@@ -82,21 +82,6 @@ func identify(info *resource.Info, live metav1.Object) *unstructured.Unstructure
 
 func (c *client) live(info *resource.Info) (*metav1.PartialObjectMetadata, error) {
 	return c.Store.Cluster.Metadata.Resource(info.Mapping.Resource).Namespace(info.Namespace).Get(c.requests, info.Name, metav1.GetOptions{})
-}
-
-// Installed reports whether some release has written the object.
-func Installed(live metav1.Object) bool {
-	return live.GetAnnotations()["meta.helm.sh/release-name"] != ""
-}
-
-// owns is false for an object that another release has taken over.
-func (c *client) owns(live metav1.Object) bool {
-	marks := live.GetAnnotations()
-	return !Installed(live) || marks["meta.helm.sh/release-name"] == c.Name && marks["meta.helm.sh/release-namespace"] == c.Store.Namespace
-}
-
-func isKept(object metav1.Object) bool {
-	return object.GetAnnotations()[kube.ResourcePolicyAnno] == kube.KeepPolicy
 }
 
 // recreatePods is Helm's --recreate-pods for workloads only, with errors reported and the deleted pods kept in mind.

@@ -9,6 +9,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/util/csaupgrade"
+	"k8s.io/client-go/util/retry"
 
 	"github.com/helm-sequence/helm-sequence/pkg/config"
 	"github.com/helm-sequence/helm-sequence/pkg/internal/cluster"
@@ -25,7 +30,7 @@ func (s *Session) ApplyCRDs(ctx context.Context, crds []*unstructured.Unstructur
 		}
 		client := s.Store.Cluster.Client(resource, cmp.Or(crd.GetNamespace(), s.Store.Namespace))
 		if s.Settings.CRDs == config.UpdateCRDs {
-			_, err = client.Apply(ctx, crd.GetName(), crd, metav1.ApplyOptions{FieldManager: cluster.FieldManager, Force: true})
+			err = update(ctx, client, crd)
 		} else {
 			_, err = client.Create(ctx, crd, metav1.CreateOptions{FieldManager: cluster.FieldManager})
 		}
@@ -34,4 +39,23 @@ func (s *Session) ApplyCRDs(ctx context.Context, crds []*unstructured.Unstructur
 		}
 	}
 	return s.Await(ctx, rollout.Request{Objects: crds, Since: time.Now()})
+}
+
+// update first claims the fields of a plain create, which a server-side apply would never remove.
+func update(ctx context.Context, client dynamic.ResourceInterface, crd *unstructured.Unstructured) error {
+	err := retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		live, err := client.Get(ctx, crd.GetName(), metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		patch, err := csaupgrade.UpgradeManagedFieldsPatch(live, sets.New(cluster.FieldManager), cluster.FieldManager)
+		if patch != nil {
+			_, err = client.Patch(ctx, crd.GetName(), types.JSONPatchType, patch, metav1.PatchOptions{})
+		}
+		return err
+	})
+	if err == nil || apierrors.IsNotFound(err) {
+		_, err = client.Apply(ctx, crd.GetName(), crd, metav1.ApplyOptions{FieldManager: cluster.FieldManager, Force: true})
+	}
+	return err
 }

@@ -148,7 +148,7 @@ func (s *Session) save(r *release.Release, create bool) error {
 	}
 	s.History = slices.Clone(s.History)
 	if i := slices.IndexFunc(s.History, func(h Head) bool { return h.Revision == r.Version }); i >= 0 {
-		s.History[i] = headOf(r)
+		s.History[i].Status, s.History[i].Labels = r.Info.Status, headOf(r).Labels
 	} else {
 		s.History = append(s.History, headOf(r))
 	}

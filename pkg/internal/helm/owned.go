@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/helm-sequence/helm-sequence/pkg/internal/yamlfile"
 )
 
 // fieldSet is a node of managedFields: "f:name" for a field, "k:{…}" for a list's item. A leaf is owned whole.
@@ -37,24 +39,32 @@ func ownedItems(list []any, set fieldSet) []any {
 	kept := []any{}
 	for _, entry := range list {
 		item, _ := entry.(map[string]any)
-		if i := slices.IndexFunc(names, func(name string) bool { return identifies(name, item) }); i >= 0 {
-			inner, _ := set[names[i]].(fieldSet)
-			kept = append(kept, ownedFields(item, inner))
+		for _, name := range names {
+			if keys := keysOf(item, name); len(keys) > 0 {
+				// Items that share their keys are owned whole. A patch needs the keys, whoever owns them.
+				if inner, _ := set[name].(fieldSet); len(inner) > 0 {
+					item = yamlfile.Merge(ownedFields(item, inner), keys)
+				}
+				kept = append(kept, item)
+				break
+			}
 		}
 	}
 	return kept
 }
 
-// identifies lets an item leave out a key that the server fills in, such as a port's protocol.
-func identifies(name string, item map[string]any) bool {
-	var keys map[string]any
-	_ = json.Unmarshal([]byte(strings.TrimPrefix(name, "k:")), &keys)
-	matched := false
-	for key, value := range keys {
-		if item[key] != nil && fmt.Sprint(item[key]) != fmt.Sprint(value) {
-			return false
+// keysOf returns an item's keys if name identifies it. It may leave out one that the server fills in, such as a port's protocol.
+func keysOf(item map[string]any, name string) map[string]any {
+	var named map[string]any
+	_ = json.Unmarshal([]byte(strings.TrimPrefix(name, "k:")), &named)
+	keys := map[string]any{}
+	for key, value := range named {
+		if item[key] == nil {
+			continue
+		} else if fmt.Sprint(item[key]) != fmt.Sprint(value) {
+			return nil
 		}
-		matched = matched || item[key] != nil
+		keys[key] = item[key]
 	}
-	return matched
+	return keys
 }

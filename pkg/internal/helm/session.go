@@ -14,6 +14,7 @@ import (
 	"helm.sh/helm/v3/pkg/release"
 	"helm.sh/helm/v3/pkg/storage"
 	"helm.sh/helm/v3/pkg/storage/driver"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/helm-sequence/helm-sequence/pkg/config"
 	"github.com/helm-sequence/helm-sequence/pkg/event"
@@ -44,6 +45,8 @@ type Session struct {
 	Settings config.Settings
 	Extras   Extras
 	Secrets  *redact.Redactor
+	// WantedBy names another release that has an object.
+	WantedBy func(kind string, live metav1.Object) string
 	Progress func(event.Phase, string)
 	Warn     func(string)
 	Debug    func(format string, args ...any)
@@ -155,6 +158,7 @@ func (s *Session) Rollback(ctx context.Context, revision int) error {
 	rollback.Version, rollback.Wait = revision, true
 	rollback.DisableHooks, rollback.Force = s.skipsHooks(false), s.Settings.Force == config.On
 	r.ledger.shape = func(rolled *release.Release) error {
+		r.client.target = rolled.Manifest
 		r.client.postHooks = !rollback.DisableHooks && hasHooks(rolled.Hooks, release.HookPostRollback)
 		return nil
 	}

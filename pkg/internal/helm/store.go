@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/helm-sequence/helm-sequence/pkg/config"
 	"github.com/helm-sequence/helm-sequence/pkg/internal/cluster"
 )
 
@@ -25,6 +26,7 @@ type Head struct {
 	Status   release.Status
 	Labels   map[string]string // without Helm's own
 	UID      types.UID
+	Created  time.Time // by the cluster's clock, if it is stored there
 }
 
 func (h Head) key() string { return fmt.Sprintf("sh.helm.release.v1.%s.v%d", h.Name, h.Revision) }
@@ -122,6 +124,14 @@ func NewStore(c *cluster.Cluster, namespace string) (*Store, error) {
 		return nil, fmt.Errorf("HELM_DRIVER=%s is not known; use secret, configmap, sql or memory", name)
 	}
 	return store, nil
+}
+
+// Scope is equal for stores in which one name is one release.
+func (s *Store) Scope() config.Place {
+	if _, shared := s.backend.(sqlBackend); shared {
+		return config.Place{Namespace: s.Namespace}
+	}
+	return config.Place{KubeContext: s.Cluster.Context, Namespace: s.Namespace}
 }
 
 func (s *Store) list(ctx context.Context, name string) (map[string]History, error) {

@@ -17,6 +17,13 @@ import (
 	"github.com/helm-sequence/helm-sequence/pkg/event"
 )
 
+const afterRemoval = "uninstalling, with its objects gone"
+
+// Emptied is true of a revision whose uninstall failed only after it had removed the objects.
+func Emptied(info *release.Info) bool {
+	return strings.HasPrefix(info.Description, "Failed: "+afterRemoval)
+}
+
 // Uninstall removes the release and waits until its objects are gone. Until then it keeps the history.
 func (s *Session) Uninstall(ctx context.Context) error {
 	r, end := s.begin(ctx)
@@ -44,6 +51,8 @@ func (s *Session) Uninstall(ctx context.Context) error {
 	switch {
 	case err == nil || s.Guard.Err() != nil:
 		return err
+	case r.client.removed:
+		newest.SetStatus(release.StatusFailed, s.describe(fmt.Errorf("%s: %w", afterRemoval, err)))
 	case r.client.removing || newest.Info.Status == release.StatusUninstalled:
 		newest.SetStatus(release.StatusFailed, s.describe(fmt.Errorf("uninstalling: %w", err)))
 	default: // it stopped before anything was removed

@@ -56,7 +56,9 @@ func (r *Release) refresh(ctx context.Context, history helm.History, since time.
 
 func (r *Release) planHolds(ctx context.Context, newest helm.Head, since time.Time) (bool, error) {
 	p := r.plan
-	if p == nil || newest.Revision != p.newest.Revision || newest.Status != p.newest.Status || newest.UID != p.newest.UID {
+	if p == nil {
+		return false, nil
+	} else if was := p.history.Newest(); newest.Revision != was.Revision || newest.Status != was.Status || newest.UID != was.UID {
 		return false, nil
 	} else if !p.made.Before(since) || p.protected {
 		return true, nil
@@ -83,7 +85,7 @@ func (r *Release) planHolds(ctx context.Context, newest helm.Head, since time.Ti
 
 // change installs or upgrades under the release's Lease, unless it turns out that there is no need.
 func (r *Release) change(ctx context.Context, since time.Time) (applied bool, err error) {
-	if r.plan.newest.Revision == 0 && r.single().CreateNamespace {
+	if len(r.plan.history) == 0 && r.single().CreateNamespace {
 		if err := r.Store.Cluster.EnsureNamespace(ctx, r.Target.Namespace); err != nil {
 			return false, err
 		}
@@ -100,6 +102,7 @@ func (r *Release) change(ctx context.Context, since time.Time) (applied bool, er
 		return false, errors.Join(err, r.relabel(ctx, c.History))
 	}
 	good := c.History.LastGood()
+	r.markStaying()
 	made, err := r.apply(c)
 	if errors.Is(err, helm.ErrMoved) {
 		r.plan.made = time.Time{}
@@ -182,6 +185,12 @@ func (r *Release) uninstallToReinstall(ctx context.Context, c *claim) error {
 func (r *Release) undo(c *claim, good helm.Head) string {
 	ctx, cancel := helm.Deadline(c.ctx, r.timeout())
 	defer cancel()
+	if history, err := r.Store.History(ctx, r.Target.Name); err == nil && len(history) > 0 {
+		c.History = history // with the time at which the server stored the failed revision
+	}
+	if len(r.plan.crds) > 0 && r.Target.CRDs == config.UpdateCRDs {
+		r.warn("its CRDs stay as they were updated, until a run applies the old ones")
+	}
 	switch {
 	case r.plan.action == event.Install && !r.Target.Protected.On():
 		if err := r.uninstall(ctx, c); err != nil {

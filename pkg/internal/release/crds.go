@@ -30,6 +30,25 @@ func apiVersionsOf(crds []*unstructured.Unstructured) []string {
 	return versions
 }
 
+// updatesCRDs is true if crds has become update, or if the live ones differ where the record cannot
+// vouch for them: a rollback restores the record, and not the CRDs.
+func (p *planner) updatesCRDs() (bool, error) {
+	updated := p.record != nil && p.record.CRDs == string(config.UpdateCRDs)
+	if p.Target.CRDs != config.UpdateCRDs || updated && p.record.Revision == p.stored.Revision && !p.Drift {
+		return false, nil
+	}
+	ready, err := p.prepare()
+	if err != nil {
+		return false, err
+	}
+	documents := crdDocuments(ready.job.Chart.CRDObjects())
+	if !updated {
+		return len(documents) > 0, nil
+	}
+	drift, err := p.drift(documents, manifest.AnyKind)
+	return len(drift) > 0, err
+}
+
 // crdChanges compares the top chart's crds/. Those of subcharts are not stored, and show among the files.
 func (p *planner) crdChanges() ([]diff.Change, error) {
 	if p.record != nil && p.record.Bytes == p.Chart.Digest {

@@ -20,7 +20,7 @@ type observation struct {
 	always, protected, reinstall bool
 
 	changes     []diff.Change // of inputs, and of live objects
-	updatesCRDs bool          // crds has become update, and there are some
+	updatesCRDs bool          // crds is update, and some may not be as the chart has them
 	causes      []string      // what else differs from when it was rendered
 	output      outputVerdict
 	missing     []string // workloads
@@ -81,7 +81,7 @@ func decide(o observation) decision {
 		}
 	}
 	if o.updatesCRDs {
-		because("crds", "crds is now update")
+		because("crds", "crds is update, and the chart's CRDs have yet to be applied")
 	}
 	switch causes := strings.Join(o.causes, "; "); o.output {
 	case outputDiffers:

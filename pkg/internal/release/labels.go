@@ -1,6 +1,7 @@
 package release
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -26,8 +27,10 @@ func (r *Release) labels() map[string]string {
 		}
 		return wanted
 	}
-	if wanted[protectedLabel] = ""; r.Target.Protected.On() {
+	if r.Target.Protected.On() {
 		wanted[protectedLabel] = "true"
+	} else if !r.foreign {
+		wanted[protectedLabel] = ""
 	}
 	if r.Owner != "" {
 		wanted[ownerLabel], wanted[orderLabel] = r.Owner, fmt.Sprintf("%04d.%04d", r.Target.Stage, r.Target.Step)
@@ -52,6 +55,7 @@ func (r *Release) relabel(ctx context.Context, history helm.History) error {
 	switch owner := OwnerOf(history.Newest()); {
 	case owner == "" || owner == r.Owner || r.Single != nil:
 	case r.Owner == "":
+		r.foreign = true
 		r.warn(fmt.Sprintf("is owned by %q, whose --prune uninstalls it once that file drops it; give this file a name to own it", owner))
 	default:
 		r.warn(fmt.Sprintf("was owned by %q, and is now owned by %q", owner, r.Owner))
@@ -61,9 +65,18 @@ func (r *Release) relabel(ctx context.Context, history helm.History) error {
 	// helm rollback copies an old revision's labels, which must not hand the release back to a prune.
 	delete(wanted, orderLabel)
 	for _, head := range history[:len(history)-1] {
-		if err == nil && r.Single == nil && OwnerOf(head) != "" {
+		if err == nil && r.Single == nil && (OwnerOf(head) != "" || r.Target.Protected.On() || head.Labels[protectedLabel] != "") {
 			err = r.Store.Relabel(ctx, head, wanted)
 		}
+	}
+	return err
+}
+
+// Protect labels a release that the run otherwise leaves alone.
+func Protect(ctx context.Context, store *helm.Store, name string, since time.Time) error {
+	all, err := store.All(ctx, since)
+	for _, head := range all[name] {
+		err = cmp.Or(err, store.Relabel(ctx, head, map[string]string{protectedLabel: "true"}))
 	}
 	return err
 }

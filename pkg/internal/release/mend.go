@@ -4,8 +4,6 @@ import (
 	"slices"
 
 	"github.com/helm-sequence/helm-sequence/pkg/diff"
-	"github.com/helm-sequence/helm-sequence/pkg/internal/helm"
-	"github.com/helm-sequence/helm-sequence/pkg/internal/manifest"
 	"github.com/helm-sequence/helm-sequence/pkg/internal/render"
 )
 
@@ -30,54 +28,4 @@ func (p *planner) keepingData(view render.View, asInstall *render.Output) (rende
 		}
 	}
 	return view, asInstall, err
-}
-
-// strays returns the removal of each live object that only failed revisions have, and that the next would not have.
-func (p *planner) strays(history helm.History, next *render.Output) ([]diff.Change, error) {
-	var changes []diff.Change
-	var known []manifest.Document
-	for _, head := range history.Unsettled() {
-		if head.Revision == p.stored.Revision {
-			continue
-		}
-		failed, err := p.Store.Load(p.ctx, head)
-		if err != nil {
-			return nil, err
-		}
-		if known == nil {
-			known = slices.Concat(manifest.Split(p.stored.Manifest, nil), manifest.Split(next.Manifest, nil))
-		}
-		documents := manifest.Split(failed.Manifest, nil)
-		found, err := p.onlyIn(documents, known)
-		if err != nil {
-			return nil, err
-		}
-		changes, known = append(changes, diff.Objects(found, nil)...), append(known, documents...)
-	}
-	return changes, nil
-}
-
-// onlyIn returns the objects of documents that others lacks, and that are live as the release's.
-func (p *planner) onlyIn(documents, others []manifest.Document) ([]diff.Object, error) {
-	known, err := p.parser.Objects(others...)
-	if err != nil {
-		return nil, err
-	}
-	subjects := map[string]bool{}
-	for _, object := range known {
-		subjects[object.Subject()] = true
-	}
-	objects, err := manifest.Select(documents, manifest.AnyKind)
-	var found []diff.Object
-	for _, object := range objects {
-		compared := diff.NewObject(object.Object, p.Target.Namespace, false)
-		if subjects[compared.Subject()] {
-			continue
-		}
-		// What cannot be read is not deleted either, or fails the upgrade.
-		if live, _ := p.live(object); live != nil && helm.Installed(live) {
-			found = append(found, compared)
-		}
-	}
-	return found, err
 }

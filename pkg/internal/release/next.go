@@ -1,7 +1,6 @@
 package release
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,9 +19,9 @@ import (
 )
 
 // renderNext makes the one render that is both shown and applied, and returns its changes to objects.
-func (p *planner) renderNext(history helm.History, made *plan) ([]diff.Change, error) {
+func (p *planner) renderNext(made *plan) ([]diff.Change, error) {
 	install := made.action == event.Install
-	view := render.View{Revision: p.newest.Revision + 1, IsInstall: install || history.LastGood().Revision == 0, Helm4: p.Helm4}
+	view := render.View{Revision: p.newest.Revision + 1, IsInstall: install || made.history.LastGood().Revision == 0 || p.emptied, Helm4: p.Helm4}
 	if made.reinstalls() {
 		view.Revision = 1
 	}
@@ -53,11 +52,13 @@ func (p *planner) renderNext(history helm.History, made *plan) ([]diff.Change, e
 		return p.additions(output, made.crds)
 	}
 	changes, err := p.objectChanges(view, output)
-	if made.retries() && p.stored.Status == helmrelease.StatusDeployed && !slices.ContainsFunc(changes, func(c diff.Change) bool { return !c.SelfChanging }) {
+	if err != nil {
+		return nil, err
+	}
+	if made.retries() && !view.IsInstall && p.stored.Status == helmrelease.StatusDeployed && !slices.ContainsFunc(changes, func(c diff.Change) bool { return !c.SelfChanging }) {
 		made.revision.Repair = true
 	}
-	strays, strayErr := p.strays(history, output)
-	return append(changes, strays...), errors.Join(err, strayErr)
+	return p.noteLeaving(made, changes)
 }
 
 // retries is true if nothing calls for an upgrade but a failed revision, and perhaps the state of the cluster.

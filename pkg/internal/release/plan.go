@@ -24,7 +24,7 @@ import (
 type plan struct {
 	decision
 	made     time.Time
-	newest   helm.Head
+	history  helm.History
 	observed record.Record // what was asked of the cluster
 	promised []string
 
@@ -33,6 +33,7 @@ type plan struct {
 	crds     []*unstructured.Unstructured
 	provides []string // API versions that its CRDs bring
 	lacks    []string // kinds that it uses and the cluster does not serve
+	leaving  []leaving
 
 	// For one that does not.
 	watched      []*unstructured.Unstructured
@@ -54,10 +55,11 @@ type planner struct {
 	world  *render.World
 	parser manifest.Parser
 
-	newest helm.Head
-	stored *helm.Stored // the baseline
-	record *record.Record
-	values map[string]any
+	newest  helm.Head
+	emptied bool         // an uninstall removed its objects, and then failed
+	stored  *helm.Stored // the baseline
+	record  *record.Record
+	values  map[string]any
 	// oldDefaults stand in for the chart's under --reuse-values.
 	oldDefaults map[string]any
 
@@ -87,7 +89,7 @@ func (r *Release) planFrom(ctx context.Context, history helm.History, since time
 		parser: manifest.Parser{Namespace: r.Target.Namespace}, newest: history.Newest(), values: r.Values,
 	}
 	p.world.Promise(promised)
-	made := &plan{made: began, newest: p.newest}
+	made := &plan{made: began, history: history}
 	seen, err := p.observe(history, made)
 	if err != nil {
 		return err
@@ -100,7 +102,7 @@ func (r *Release) planFrom(ctx context.Context, history helm.History, since time
 	if made.action == event.Install && !r.single().Install && !r.Preview {
 		return fmt.Errorf("%q has no deployed releases; pass --install to install it", r.Target.Name)
 	} else if made.action != event.None {
-		rendered, err := p.renderNext(history, made)
+		rendered, err := p.renderNext(made)
 		if err != nil {
 			return err
 		}
@@ -148,6 +150,7 @@ func (p *planner) loadBaseline(history helm.History, seen *observation) (err err
 		return err
 	}
 	p.learnSecrets(p.stored)
+	p.emptied = helm.Emptied(p.stored.Info)
 	if seen.status = p.stored.Status; p.Preview && p.RecoverPending && p.newest.Busy() {
 		seen.status = helmrelease.StatusFailed
 	}
@@ -167,14 +170,6 @@ func (p *planner) loadBaseline(history helm.History, seen *observation) (err err
 func (r *Release) learnSecrets(stored *helm.Stored) {
 	r.Secrets.AddDocuments(manifest.Split(stored.Manifest, stored.Hooks))
 	r.Secrets.AddValues(stored.Config)
-}
-
-func (p *planner) updatesCRDs() (bool, error) {
-	if p.Target.CRDs != config.UpdateCRDs || p.record != nil && p.record.CRDs == string(config.UpdateCRDs) {
-		return false, nil
-	}
-	ready, err := p.prepare()
-	return err == nil && len(ready.job.Chart.CRDObjects()) > 0, err
 }
 
 func (p *planner) observeRender(seen *observation) (err error) {

@@ -38,6 +38,7 @@ func (r *Release) Present(provisional bool) {
 	case r.plan.action == event.None:
 		r.outcome.Result = event.OK
 	default:
+		r.markStaying()
 		r.outcome.Result, r.outcome.Revision = event.Planned, r.plan.revision.Number
 	}
 }

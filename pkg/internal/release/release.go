@@ -34,6 +34,8 @@ type Run struct {
 	ReinstallFailed bool
 	// Single is set for RELEASE CHART.
 	Single *Single
+
+	holdings []holding
 }
 
 // Single holds what helm upgrade's flags say beyond a release's settings.
@@ -73,6 +75,7 @@ type Release struct {
 	plan     *plan
 	outcome  event.Release
 	touched  bool
+	foreign  bool // another file owns it, and so decides on its protection
 	mutex    sync.Mutex
 	warnings []string
 }
