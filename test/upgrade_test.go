@@ -81,3 +81,14 @@ func TestWaitRolloutFailsTheReleaseAndAtomicRollsBack(t *testing.T) {
 		require.Len(s, s.history("web"), 5)
 	})
 }
+
+func TestObjectsInAListAreDeployedAndRemoved(t *testing.T) {
+	s := newSite(t)
+	s.chart("listed", `{apiVersion: v1, kind: {{ .Values.kind }}, items: [{apiVersion: v1, kind: ConfigMap, metadata: {name: {{ .Release.Name }}}, data: {value: {{ .Values.value }}}}]}`)
+	s.releases("{name: plain, chart: ./listed, values: [{kind: List}]}", "{name: typed, chart: ./listed, values: [{kind: ConfigMapList}]}")
+	s.ok("up", "--set", "*:value=old")
+	s.ok("up", "--set", "*:value=new")
+	require.Equal(s, "new new", s.heldValue("plain")+" "+s.heldValue("typed"))
+	s.ok("down", "--yes")
+	require.Empty(s, s.kubectl("get", "configmap", "plain", "typed", "--ignore-not-found"))
+}

@@ -107,6 +107,7 @@ type Resource struct {
 	MinReady   Threshold `yaml:"minReady,omitempty" help:"As wait.minReady, for these objects."`
 	Optional   Switch    `yaml:"optional,omitempty" help:"Pass when nothing matches, instead of waiting for a match."`
 	Standalone Switch    `yaml:"standalone,omitempty" help:"Only objects that no controller owns."`
+	AnyMatch   Switch    `yaml:"anyMatch,omitempty" help:"An object that is left out, such as a Job's pod, still counts as a match."`
 }
 
 // Test says whether a chart's tests run.

@@ -13,6 +13,9 @@ import (
 // controllerName matches the field managers whose writes are not hand edits.
 var controllerName = regexp.MustCompile(`(?i)controller|operator|injector|autoscaler|keda|kube-apiserver`)
 
+// owners are the entries of managedFields at one place in an object.
+type owners struct{ controllers, kubectl []map[string]any }
+
 // Drift returns the changes that would bring a live object back to the desired one. Fields that
 // desired does not set, such as server defaults, and fields that a controller owns do not count.
 func Drift(desired, live Object) []Change {
@@ -20,11 +23,14 @@ func Drift(desired, live Object) []Change {
 	delete(wanted.Content, "status")
 	metadata, _ := live.Content["metadata"].(map[string]any)
 	entries, _ := metadata["managedFields"].([]any)
-	var owned []map[string]any
+	var owned owners
 	for _, item := range entries {
 		entry, _ := item.(map[string]any)
-		if fields, ok := entry["fieldsV1"].(map[string]any); ok && controllerName.MatchString(fmt.Sprint(entry["manager"])) {
-			owned = append(owned, fields)
+		fields, _ := entry["fieldsV1"].(map[string]any)
+		if manager := fmt.Sprint(entry["manager"]); controllerName.MatchString(manager) {
+			owned.controllers = append(owned.controllers, fields)
+		} else if strings.HasPrefix(manager, "kubectl") {
+			owned.kubectl = append(owned.kubectl, fields)
 		}
 	}
 	actual := Object{Content: project(live.Content, wanted.Content, owned, shapeOf(desired.kind())).(map[string]any)}
@@ -32,8 +38,8 @@ func Drift(desired, live Object) []Change {
 }
 
 // project returns as much of live as desired speaks of, with desired's value wherever live's is excused.
-func project(live, desired any, owned []map[string]any, s shape) any {
-	if slices.ContainsFunc(owned, func(fields map[string]any) bool { return len(fields) == 0 }) {
+func project(live, desired any, owned owners, s shape) any {
+	if slices.ContainsFunc(owned.controllers, func(fields map[string]any) bool { return len(fields) == 0 }) {
 		return desired
 	}
 	switch wanted := desired.(type) {
@@ -44,21 +50,22 @@ func project(live, desired any, owned []map[string]any, s shape) any {
 			return projectMaps(actual, wanted, owned, s)
 		}
 	case []any:
-		if actual, ok := live.([]any); ok && len(wanted) > 0 {
+		if actual, ok := live.([]any); ok && (len(wanted) > 0 || len(owned.kubectl) > 0) {
 			return projectLists(actual, wanted, owned, s)
 		} else if len(wanted) == 0 {
 			return desired
 		}
 	default:
-		// The server drops zero values, and fills empty strings with its defaults.
-		if live == nil && reflect.ValueOf(desired).IsZero() || desired == "" && live != nil {
+		// The server drops zero values, and takes most of them for a wish to fill in its default.
+		defaulted := desired == "" || !s.pointer && s.goType != nil && sameScalar(desired, int64(0))
+		if live == nil && reflect.ValueOf(desired).IsZero() || live != nil && defaulted && len(owned.kubectl) == 0 {
 			return desired
 		}
 	}
 	return live
 }
 
-func projectMaps(live, desired map[string]any, owned []map[string]any, s shape) map[string]any {
+func projectMaps(live, desired map[string]any, owned owners, s shape) map[string]any {
 	projected := map[string]any{}
 	for key, wanted := range desired {
 		// The server prunes fields that it does not know, so no upgrade could bring them back.
@@ -66,8 +73,8 @@ func projectMaps(live, desired map[string]any, owned []map[string]any, s shape) 
 			projected[key] = wanted
 			continue
 		}
-		inner := narrow(owned, func(name string) bool { return name == "f:"+key })
-		if wanted == "" && s.freeKeys() && len(inner) == 0 && live[key] != nil { // labels and data have no defaults
+		inner := owned.narrow(func(name string) bool { return name == "f:"+key })
+		if wanted == "" && s.freeKeys() && len(inner.controllers) == 0 && live[key] != nil { // labels and data have no defaults
 			projected[key] = live[key]
 		} else if value := project(live[key], wanted, inner, s.field(key)); value != nil || wanted == nil {
 			projected[key] = value
@@ -76,16 +83,21 @@ func projectMaps(live, desired map[string]any, owned []map[string]any, s shape) 
 	return projected
 }
 
-func projectLists(live, desired []any, owned []map[string]any, s shape) []any {
+func projectLists(live, desired []any, owned owners, s shape) []any {
 	liveKeys, desiredKeys, keyed := s.identify(live, desired)
-	// An upgrade replaces a built-in list that has no merge key whole, so an item added by hand is drift.
-	if !keyed || s.mergeKey == "" && s.goType != nil && len(live) > len(desired) {
+	// An upgrade replaces a list that has no merge key whole, so an item added by hand is drift.
+	if !keyed || s.mergeKey == "" && (s.goType != nil || len(owned.kubectl) > 0) && len(live) > len(desired) {
 		projected := slices.Clone(live)
 		for i := range min(len(live), len(desired)) {
-			projected[i] = project(live[i], desired[i], nil, s.element())
+			projected[i] = project(live[i], desired[i], owners{}, s.element())
 		}
 		// An upgrade merges these lists, and so would leave an addition where it is.
-		if s.mergeKey != "" {
+		sameKey := func(a, b any) bool {
+			first, _ := a.(map[string]any)
+			second, _ := b.(map[string]any)
+			return sameScalar(first[s.mergeKey], second[s.mergeKey])
+		}
+		if s.mergeKey != "" && !slices.EqualFunc(live, desired, sameKey) {
 			return desired
 		}
 		return projected
@@ -97,11 +109,15 @@ func projectLists(live, desired []any, owned []map[string]any, s shape) []any {
 	projected := []any{}
 	for i, key := range desiredKeys {
 		if item, found := items[key]; found {
-			inner := narrow(owned, func(name string) bool { return namesItem(name, item.(map[string]any)) })
+			inner := owned.narrow(func(name string) bool { return namesItem(name, item.(map[string]any)) })
 			projected = append(projected, project(item, desired[i], inner, s.element()))
 		}
 	}
 	return projected
+}
+
+func (o owners) narrow(matches func(name string) bool) owners {
+	return owners{narrow(o.controllers, matches), narrow(o.kubectl, matches)}
 }
 
 // narrow steps into the entries of managedFields that match.

@@ -48,6 +48,8 @@ func markEffects(before, after Object, changes []Change) {
 	rolls := slices.Contains([]string{"Deployment.apps", "StatefulSet.apps", "DaemonSet.apps"}, kind) &&
 		after.text("spec", "updateStrategy", "type") != "OnDelete" && after.text("spec", "paused") != "true"
 	pods, err := strconv.Atoi(after.text("spec", "replicas"))
+	partition, _ := strconv.Atoi(after.text("spec", "updateStrategy", "rollingUpdate", "partition"))
+	pods = max(pods-partition, 0)
 	for i := range changes {
 		change := &changes[i]
 		isDefault := func(value any) bool { return sameScalar(value, change.Old) || sameScalar(value, change.New) }

@@ -16,6 +16,7 @@ import (
 type shape struct {
 	goType   reflect.Type // nil where nothing is known
 	mergeKey string
+	pointer  bool // or a map's value: a zero is not the same as nothing
 	// custom is set within a custom resource, where conventions stand in for types.
 	custom      bool
 	key, parent string
@@ -47,7 +48,7 @@ func fieldsOf(t reflect.Type) map[string]shape {
 	for i := range t.NumField() {
 		field := t.Field(i)
 		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
-			fields[name] = shape{goType: pointee(field.Type), mergeKey: field.Tag.Get("patchMergeKey")}
+			fields[name] = shape{goType: pointee(field.Type), mergeKey: field.Tag.Get("patchMergeKey"), pointer: field.Type.Kind() == reflect.Pointer}
 		} else if field.Anonymous && field.Type.Kind() == reflect.Struct {
 			for name, inner := range fieldsOf(field.Type) {
 				fields[name] = inner
@@ -63,7 +64,7 @@ func (s shape) field(key string) shape {
 	case s.is(reflect.Struct):
 		return fieldsOf(s.goType)[key]
 	case s.is(reflect.Map):
-		return shape{goType: pointee(s.goType.Elem())}
+		return shape{goType: pointee(s.goType.Elem()), pointer: true}
 	}
 	if s.parent == "resources" && (s.key == "limits" || s.key == "requests") && s.custom {
 		return shape{goType: quantityType}

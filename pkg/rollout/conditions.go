@@ -90,7 +90,7 @@ func judgeConditions(want expectation, live object, known facts) verdict {
 		return waiting("%s", conditions["Reconciling"])
 	case deciding == nil && want.condition != "":
 		return waiting("has no condition %s yet", name)
-	case deciding == nil && known.hasStatus && inGrace && !dated:
+	case deciding == nil && known.hasStatus && inGrace:
 		return waiting("has no Ready condition yet")
 	case deciding == nil && (known.hasStatus || len(status) > 0) && want.changed:
 		return verdict{warning: "is unverified: it has no Ready or Available condition"}
@@ -102,6 +102,8 @@ func judgeConditions(want expectation, live object, known facts) verdict {
 		return waiting("%s=%s may date from before the change", name, deciding.text("status"))
 	case inherited(deciding):
 		return verdict{warning: "is unverified: its conditions name no generation"}
+	case !known.hasStatus && !want.changed && dated && observed < live.GetGeneration()-1:
+		return verdict{warning: "is unverified: its status may be of an older generation"}
 	case want.written && current > want.baseline.GetGeneration():
 		return verdict{warning: "was edited by someone else during the wait"}
 	}

@@ -70,6 +70,13 @@ func (s *session) facts(t *target) facts {
 		if o.Status.Phase != corev1.ClaimBound {
 			known.lateBinding, known.claimed = s.bindsLate(o), slices.ContainsFunc(s.targets, func(user *target) bool { return mounts(user.baseline, o.Name) })
 		}
+	case *appsv1.Deployment:
+		if t.minReady != "" && o.Status.Replicas > o.Status.UpdatedReplicas { // its own count does not tell old from new
+			pods, _ := s.podsOf(t)
+			if set, found := pods.creator.(*appsv1.ReplicaSet); found && set.Status.ObservedGeneration >= set.Generation {
+				known.availableNew = min(set.Status.AvailableReplicas, o.Status.UpdatedReplicas, o.Status.AvailableReplicas)
+			}
+		}
 	case *appsv1.DaemonSet:
 		status := o.Status
 		if min(status.NumberAvailable, status.UpdatedNumberScheduled) < status.DesiredNumberScheduled && (!s.live || known.sinceWrite >= podsAfter) {
@@ -127,7 +134,7 @@ func (s *session) excusedNodes(t *target, set *appsv1.DaemonSet) []string {
 	pods, err := s.podsOf(t)
 	var excused []string
 	var good int32
-	minReady := time.Duration(set.Spec.MinReadySeconds) * time.Second
+	minReady := minReadyTime(set)
 	for _, pod := range pods.all {
 		current := slices.Contains(pods.current, pod) || set.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType
 		if node := nodeOf(pod); down[node] {

@@ -85,7 +85,8 @@ func withReason(reasons ...string) func(*corev1.Event) bool {
 
 // podFaults reads a pod's present state. Events only explain it; eventsKnown is false if they cannot be read.
 func podFaults(pod *corev1.Pod, events []*corev1.Event, eventsKnown bool) []fault {
-	if scheduled := podCondition(pod, corev1.PodScheduled); scheduled.Status == corev1.ConditionFalse {
+	// The scheduler can mark a pod that has a node with the failure of its namesake.
+	if scheduled := podCondition(pod, corev1.PodScheduled); scheduled.Status == corev1.ConditionFalse && pod.Spec.NodeName == "" {
 		f := fault{pod: pod, cause: "scheduling", reason: scheduled.Reason, message: scheduled.Message, grace: schedulingGrace}
 		roomComing := pod.Status.NominatedNodeName != "" || lastEvent(events, withReason("TriggeredScaleUp", "Nominated")) != nil
 		if scheduled.Reason != corev1.PodReasonUnschedulable || roomComing || !eventsKnown || strings.Contains(f.message, "unbound immediate") {

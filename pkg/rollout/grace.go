@@ -124,10 +124,24 @@ func (s *session) runClocks() {
 			}
 		}
 		maps.DeleteFunc(t.clocks, func(key string, _ *clock) bool { return !present[key] })
-		if len(doomed) > int(t.verdict.spare) && s.upToDate(t, doomed) {
+		if (len(doomed) > int(t.verdict.spare) || s.blocked(t, doomed, failAfter)) && s.upToDate(t, doomed) {
 			t.verdict.state = failed
 		}
 	}
+}
+
+// blocked is true where minReady could spare the doomed pods, but the controller makes no others while they stand.
+func (s *session) blocked(t *target, doomed map[*corev1.Pod]bool, failAfter time.Duration) bool {
+	if len(doomed) == 0 || t.verdict.state != pending || s.now.Sub(t.moved) < failAfter+minReadyTime(t.live)+s.Policy.Settle.Or(defaultSettle) {
+		return false
+	}
+	pods, err := s.podsOf(t)
+	isLost := func(pod *corev1.Pod) bool {
+		return slices.ContainsFunc(slices.Collect(maps.Keys(doomed)), func(lost *corev1.Pod) bool { return lost != nil && lost.UID == pod.UID })
+	}
+	return err == nil && !slices.ContainsFunc(pods.all, func(pod *corev1.Pod) bool {
+		return pod.DeletionTimestamp != nil || slices.Contains(pods.current, pod) && !ready(pod) && !isLost(pod)
+	})
 }
 
 // upToDate asks the server whether the evidence still stands, since a watch can stop without a word.

@@ -45,7 +45,9 @@ func (s *session) podsOf(t *target) (family, error) {
 	case *appsv1.Deployment:
 		var sets []*appsv1.ReplicaSet
 		sets, err = owned[*appsv1.ReplicaSet](s.related(replicaSetResource, t.namespace), o.UID)
-		for _, set := range sets {
+		// Of several with its template, the controller takes the oldest.
+		slices.SortStableFunc(sets, func(a, b *appsv1.ReplicaSet) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
+		for _, set := range slices.Backward(sets) {
 			if owners = append(owners, set.UID); sameTemplate(set, o) {
 				f.creator = set
 			}

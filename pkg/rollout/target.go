@@ -99,6 +99,7 @@ func (s *session) addTargets() error {
 				return err
 			}
 			observed, _, _ := unstructured.NestedInt64(o.Object, "status", "observedGeneration")
+			t.reimaged = s.Reimaged[o.GetUID()]
 			t.written, t.changed = true, max(observed, s.Generations[o.GetUID()]) != o.GetGeneration()
 		}
 		s.targets = append(s.targets, t)
@@ -175,7 +176,7 @@ func (s *session) selected(entry config.Resource) []*target {
 		if !selects(entry, o) || departing(o) {
 			continue
 		}
-		matched = true
+		matched = matched || !passing(entry, o) || entry.AnyMatch == config.On
 		t := s.newTarget(resource, "", o.GetName())
 		if passing(entry, o) || slices.ContainsFunc(s.targets, func(own *target) bool { return own.feedKey == t.feedKey }) {
 			continue

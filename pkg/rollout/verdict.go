@@ -54,17 +54,19 @@ type expectation struct {
 	hook      bool
 	minReady  config.Threshold
 	condition string
+	reimaged  []string // a Pod's containers whose image the write changed
 }
 
 // facts are what a rule needs beyond the object itself.
 type facts struct {
-	sinceWrite  time.Duration
-	stillAt     string        // its counts when they last moved
-	stillFor    time.Duration // how long ago that was
-	hasStatus   bool          // its kind has a status subresource
-	discovered  bool          // a CRD's kind is in discovery
-	lateBinding bool          // a claim's class binds on first use
-	claimed     bool          // a workload of the release mounts the claim
+	sinceWrite   time.Duration
+	stillAt      string        // its counts when they last moved
+	stillFor     time.Duration // how long ago that was
+	hasStatus    bool          // its kind has a status subresource
+	discovered   bool          // a CRD's kind is in discovery
+	lateBinding  bool          // a claim's class binds on first use
+	claimed      bool          // a workload of the release mounts the claim
+	availableNew int32         // in a Deployment's new ReplicaSet
 	// excused are a DaemonSet's nodes that were down before the write, if every other node is done.
 	excused []string
 }
@@ -80,7 +82,7 @@ func judge(want expectation, live object, known facts) verdict {
 
 func judgeKind(want expectation, live object, known facts) verdict {
 	if want.condition != "" {
-		return judgeConditions(want, live, known)
+		return judgeNamed(want, live, known)
 	}
 	if manager, replaced := superseded(want, live); replaced {
 		return failure("its pod template was changed by %s during the wait", manager)
@@ -95,7 +97,7 @@ func judgeKind(want expectation, live object, known facts) verdict {
 	case *appsv1.ReplicaSet:
 		return judgeReplicaSet(want, o)
 	case *batchv1.Job:
-		return judgeJob(o)
+		return judgeJob(want, o)
 	case *corev1.Pod:
 		return judgePod(want, o)
 	case *corev1.PersistentVolumeClaim:
@@ -118,7 +120,24 @@ func judgeKind(want expectation, live object, known facts) verdict {
 	return verdict{}
 }
 
-func judgeJob(job *batchv1.Job) verdict {
+// judgeNamed goes by the user's condition. A Job or Pod that has ended will never meet it later.
+func judgeNamed(want expectation, live object, known facts) verdict {
+	v := judgeConditions(want, live, known)
+	var own verdict
+	switch o := live.(type) {
+	case *batchv1.Job:
+		own = judgeJob(want, o)
+	case *corev1.Pod:
+		own = judgePod(want, o)
+	}
+	if v.state != done && own.state == failed {
+		return own
+	}
+	v.final = v.state == done && (own.final || own.state == failed)
+	return v
+}
+
+func judgeJob(want expectation, job *batchv1.Job) verdict {
 	for _, c := range job.Status.Conditions {
 		switch {
 		case c.Status != corev1.ConditionTrue:
@@ -128,7 +147,9 @@ func judgeJob(job *batchv1.Job) verdict {
 			return failure("failed, %s: %s", c.Reason, c.Message)
 		}
 	}
-	if job.Spec.Suspend != nil && *job.Spec.Suspend {
+	if suspended := job.Spec.Suspend != nil && *job.Spec.Suspend; suspended && want.hook {
+		return waiting("is suspended")
+	} else if suspended {
 		return verdict{skipped: true, warning: "is suspended, and was not waited for"}
 	}
 	return waiting("%d running, %d succeeded, %d failed", job.Status.Active, job.Status.Succeeded, job.Status.Failed)
@@ -156,6 +177,14 @@ func judgePod(want expectation, pod *corev1.Pod) verdict {
 		return waiting("%s, not finished", pod.Status.Phase)
 	case !ready(pod):
 		return waiting("%s, not ready", pod.Status.Phase)
+	}
+	for _, was := range want.baseline.(*corev1.Pod).Status.ContainerStatuses {
+		sameRun := func(now corev1.ContainerStatus) bool {
+			return now.Name == was.Name && now.ContainerID == was.ContainerID && now.RestartCount == was.RestartCount && now.Image == was.Image
+		}
+		if slices.Contains(want.reimaged, was.Name) && was.State.Running != nil && slices.ContainsFunc(pod.Status.ContainerStatuses, sameRun) {
+			return waiting("container %s still runs its old image", was.Name)
+		}
 	}
 	return verdict{pods: 1}
 }

@@ -44,6 +44,8 @@ type Request struct {
 	Since time.Time
 	// Generations are those of custom resources before the write.
 	Generations map[types.UID]int64
+	// Reimaged are the containers of each Pod whose image the write changed.
+	Reimaged map[types.UID][]string
 	// Replaced are pods that were deleted, though a status may still count them.
 	Replaced map[types.UID]bool
 	// Hook is true if a Pod must finish, and not only be ready.

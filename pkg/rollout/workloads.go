@@ -20,6 +20,8 @@ type counts struct {
 	desired, total, updated, available int32
 	// held are pods that the strategy leaves on the old revision.
 	held int32
+	// availableNew is at least how many updated pods are available, where that is known.
+	availableNew int32
 }
 
 func (c counts) judge(want expectation) verdict {
@@ -27,11 +29,11 @@ func (c counts) judge(want expectation) verdict {
 	v := verdict{needed: needed, spare: c.desired - needed, drains: c.desired == 0}
 	v.pods = max(needed-c.held, min(c.updated, c.desired)-v.spare, 0)
 	// An old pod never stands in for a new one.
-	surplusOld := max(c.total-c.updated-c.held, 0)
-	if c.available-surplusOld >= needed && (c.total == c.desired || v.spare > 0) || v.spare > 0 && needed == 0 {
+	available := max(c.available-max(c.total-c.updated-c.held, 0), c.availableNew)
+	if available >= needed && (c.total == c.desired || v.spare > 0) || v.spare > 0 && needed == 0 {
 		return v
 	}
-	v.state, v.message = pending, fmt.Sprintf("%d of %d updated, %d available", c.updated, c.desired, max(c.available-surplusOld, 0))
+	v.state, v.message = pending, fmt.Sprintf("%d of %d updated, %d available", c.updated, c.desired, available)
 	if c.total > c.desired && c.updated >= c.desired {
 		v.message += fmt.Sprintf(", %d to remove", c.total-c.desired)
 	}
@@ -42,7 +44,10 @@ func judgeDeployment(want expectation, d *appsv1.Deployment, known facts) verdic
 	if d.Status.ObservedGeneration < d.Generation {
 		return unobserved
 	}
-	v := counts{desired: ptr.Deref(d.Spec.Replicas, 1), total: d.Status.Replicas, updated: d.Status.UpdatedReplicas, available: d.Status.AvailableReplicas}.judge(want)
+	v := counts{
+		desired: ptr.Deref(d.Spec.Replicas, 1), total: d.Status.Replicas, updated: d.Status.UpdatedReplicas,
+		available: d.Status.AvailableReplicas, availableNew: known.availableNew,
+	}.judge(want)
 	if v.state == done {
 		return v
 	} else if d.Spec.Paused {
@@ -89,7 +94,9 @@ func judgeStatefulSet(want expectation, set *appsv1.StatefulSet) verdict {
 	v := c.judge(want)
 	if c.held > 0 && c.held < c.desired {
 		// After a revert, the pods below the partition count as updated, and could stand in for those above.
-		v.partition, v.pods = c.held, max(c.desired-c.held-v.spare, 0)
+		// Nor may they make up minReady for a canary that fails.
+		v.partition, v.pods = c.held, max(c.desired-c.held-v.spare, want.minReady.Of(c.desired-c.held))
+		v.spare = c.desired - c.held - v.pods
 	}
 	switch {
 	case v.state != done:
@@ -149,6 +156,21 @@ func podTemplate(o object) *corev1.PodTemplateSpec {
 		return &workload.Spec.Template
 	}
 	return nil
+}
+
+func minReadyTime(o object) time.Duration {
+	var seconds int32
+	switch workload := o.(type) {
+	case *appsv1.Deployment:
+		seconds = workload.Spec.MinReadySeconds
+	case *appsv1.StatefulSet:
+		seconds = workload.Spec.MinReadySeconds
+	case *appsv1.DaemonSet:
+		seconds = workload.Spec.MinReadySeconds
+	case *appsv1.ReplicaSet:
+		seconds = workload.Spec.MinReadySeconds
+	}
+	return time.Duration(seconds) * time.Second
 }
 
 // superseded reports who replaced the pod template that we wrote. Scaling is not supersession.

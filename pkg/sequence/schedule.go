@@ -9,7 +9,7 @@ import (
 	"github.com/helm-sequence/helm-sequence/pkg/config"
 )
 
-// maxAge is how long anything read from the cluster is reused, when no release that came before has written.
+// maxAge is how long anything read from the cluster is reused, when no release that came before has written or waited.
 const maxAge = 15 * time.Second
 
 // schedule runs groups one after another, and within a group each release once those it follows are done.
@@ -27,7 +27,7 @@ type schedule struct {
 	settled func(target *config.Target, blockedBy string)
 }
 
-// turn is how one release's work went.
+// turn is how one release's work went. After one that wrote or waited, what was read before is old.
 type turn struct{ failed, wrote bool }
 
 type node struct {

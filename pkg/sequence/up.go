@@ -153,7 +153,7 @@ func (n *run) schedule(targets []*config.Target, s schedule, work func(*release.
 		outcome := r.Outcome()
 		// What another run wrote in our place dates the later releases' plans just as well.
 		wrote := planned.Action != event.None || outcome.Action != event.None || outcome.Revision != planned.Revision
-		return turn{failed: outcome.Error != "", wrote: wrote}
+		return turn{failed: outcome.Error != "", wrote: wrote || r.WasBusy()}
 	}
 	s.settled = func(target *config.Target, blockedBy string) {
 		if blockedBy != "" {

@@ -35,7 +35,7 @@ func TestChartFields(t *testing.T) {
 		{"v1", "timeout: 60, wait: {timeout: 1_800}", "timeout: 30m", ""},
 		{"v2", "delete: {timeout: 60}", "timeout: null", "delete.timeout has no effect"},
 
-		{"v1", "", "wait: {skip: [Job], resources: [{kind: Job, optional: true}, {kind: Pod}]}", ""},
+		{"v1", "", "wait: {skip: [Job], resources: [{kind: Job, optional: true}, {kind: Pod, anyMatch: true}]}", ""},
 		{"v2", "", "wait: {" + late + ", resources: [" + optional + ", {kind: Pod, optional: true, standalone: true}]}", ""},
 		{"v1", "wait: {resources: []}", "wait: {skip: [Job]}", ""},
 		{"v2", "wait: {resources: [], native: {enabled: true}}", "wait: {skip: [Job]}", ""},

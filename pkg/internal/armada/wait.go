@@ -31,7 +31,7 @@ func (c *chart) resources(given field, labels map[string]string) (resources []co
 	add := func(kind string, entry field) { resources = append(resources, c.resource(kind, entry, labels)) }
 	addOptional := func(kind string) {
 		add(kind, given.child(given.path, nil))
-		resources[len(resources)-1].Optional = config.On
+		resources[len(resources)-1].Optional, resources[len(resources)-1].AnyMatch = config.On, ""
 	}
 	switch {
 	case c.v1 && !given.present():
@@ -71,6 +71,8 @@ func (c *chart) resource(kind string, entry field, labels map[string]string) con
 	}
 	if entry.get("required").flag() == config.Off {
 		resource.Optional = config.On
+	} else if kind == "pod" {
+		resource.AnyMatch = config.On
 	}
 	if kind == "pod" && !c.v1 {
 		resource.Standalone = config.On

@@ -137,7 +137,9 @@ func (m mapper) RESTMapping(kind schema.GroupKind, versions ...string) (*meta.RE
 		return nil, errors.New("apiVersion is not set")
 	}
 	resource, err := m.cluster.Resolve(m.ctx, kind.WithVersion(versions[0]))
-	if err != nil {
+	if meta.IsNoMatchError(err) && strings.HasSuffix(kind.Kind, "List") { // Helm maps a list before it takes its items out
+		return &meta.RESTMapping{GroupVersionKind: kind.WithVersion(versions[0]), Scope: meta.RESTScopeRoot}, nil
+	} else if err != nil {
 		return nil, err
 	}
 	mapping := &meta.RESTMapping{Resource: resource.GroupVersionResource, GroupVersionKind: resource.GroupVersionKind(), Scope: meta.RESTScopeRoot}

@@ -42,6 +42,7 @@ type client struct {
 	failed      []*release.Release       // since the last good revision
 	lasting     map[string]bool          // hooks whose object, if an earlier run made it, is kept
 	generations map[types.UID]int64
+	reimaged    map[types.UID][]string
 	replaced    map[types.UID]bool
 	deleted     []*unstructured.Unstructured
 	deferred    *kube.ResourceList // to wait for after the post hooks
@@ -54,7 +55,7 @@ func newClient(ctx, requests context.Context, s *Session) *client {
 	helms.Namespace, helms.Log = s.Store.Namespace, s.Debug
 	c := &client{
 		Client: helms, Session: s, before: s.History, ctx: ctx, requests: requests,
-		lasting: map[string]bool{}, generations: map[types.UID]int64{}, replaced: map[types.UID]bool{},
+		lasting: map[string]bool{}, generations: map[types.UID]int64{}, reimaged: map[types.UID][]string{}, replaced: map[types.UID]bool{},
 	}
 	c.proven = sync.OnceValue(c.lastGoodObjects)
 	return c

@@ -2,8 +2,11 @@ package helm
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"helm.sh/helm/v3/pkg/kube"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -30,6 +33,9 @@ func (c *client) Update(original, target kube.ResourceList, force bool) (*kube.R
 	original, target = c.withUndropped(original.Difference(dropped), target)
 	target = target.Filter(func(info *resource.Info) bool {
 		kind := info.Mapping.GroupVersionKind
+		if kind.GroupKind().String() == "Pod" && c.waits() {
+			c.noteNewImages(info)
+		}
 		custom := !scheme.Scheme.Recognizes(kind) && c.waits()
 		if !custom && (!c.repair || !rollout.RunsOnce(kind)) {
 			return true
@@ -51,6 +57,23 @@ func (c *client) Update(original, target kube.ResourceList, force bool) (*kube.R
 		err = c.recreatePods(result.Updated)
 	}
 	return result, err
+}
+
+// noteNewImages is for a Pod, which stays Ready until the kubelet has seen the change.
+func (c *client) noteNewImages(info *resource.Info) {
+	wanted, typed := kube.AsVersioned(info).(*corev1.Pod)
+	live, err := c.Store.Cluster.Typed.CoreV1().Pods(info.Namespace).Get(c.requests, info.Name, metav1.GetOptions{})
+	if err != nil || !typed {
+		return
+	}
+	for _, was := range live.Spec.Containers {
+		// A mirror's webhook may have put its own host before the image.
+		if slices.ContainsFunc(wanted.Spec.Containers, func(now corev1.Container) bool {
+			return now.Name == was.Name && !strings.HasSuffix(was.Image, now.Image)
+		}) {
+			c.reimaged[live.UID] = append(c.reimaged[live.UID], was.Name)
+		}
+	}
 }
 
 // deleteDropped deletes the objects that have left the release. Helm would only log a failure,

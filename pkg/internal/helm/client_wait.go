@@ -11,6 +11,7 @@ import (
 	"helm.sh/helm/v3/pkg/kube"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/cli-runtime/pkg/resource"
 
 	"github.com/helm-sequence/helm-sequence/pkg/config"
@@ -59,8 +60,15 @@ func (c *client) waitAfterHooks() error {
 		return nil
 	}
 	c.postHooks = false
+	for _, info := range *c.deferred { // the chart's own hooks may have restarted its workloads
+		if again := new(*info); rollout.IsWorkload(info.Mapping.GroupVersionKind) && again.Get() == nil && uidOf(again) == uidOf(info) {
+			info.Object = again.Object
+		}
+	}
 	return c.wait(*c.deferred)
 }
+
+func uidOf(info *resource.Info) types.UID { return info.Object.(*unstructured.Unstructured).GetUID() }
 
 func (c *client) wait(resources kube.ResourceList) error {
 	if !c.waits() {
@@ -68,7 +76,14 @@ func (c *client) wait(resources kube.ResourceList) error {
 	}
 	request := c.request(resources, event.Waiting)
 	request.Objects = slices.DeleteFunc(request.Objects, func(o *unstructured.Unstructured) bool { return o.GetUID() == "" })
-	request.Policy, request.Generations, request.Replaced, request.PostHooks = c.Settings.Wait, c.generations, c.replaced, c.postHooks
+	request.Generations, request.Reimaged, request.Replaced = c.generations, c.reimaged, c.replaced
+	if request.Policy, request.PostHooks = c.Settings.Wait, c.postHooks; c.phase == event.RollingBack {
+		// The file may select objects that only the failed revision would have had.
+		request.Policy.Resources = slices.Clone(request.Policy.Resources)
+		for i := range request.Policy.Resources {
+			request.Policy.Resources[i].Optional = config.On
+		}
+	}
 	return c.Await(c.ctx, request)
 }
 

@@ -149,7 +149,7 @@ func (s *Session) MarkFailed() error {
 func (s *Session) Rollback(ctx context.Context, revision int) error {
 	r, end := s.begin(ctx)
 	defer end()
-	r.client.phase = event.RollingBack
+	r.client.phase, r.client.repair = event.RollingBack, true
 	var err error
 	if r.client.failed, err = s.failedRevisions(); err != nil {
 		return err

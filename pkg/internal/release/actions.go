@@ -17,16 +17,19 @@ import (
 	"github.com/helm-sequence/helm-sequence/pkg/config"
 	"github.com/helm-sequence/helm-sequence/pkg/event"
 	"github.com/helm-sequence/helm-sequence/pkg/internal/helm"
+	"github.com/helm-sequence/helm-sequence/pkg/internal/manifest"
 	"github.com/helm-sequence/helm-sequence/pkg/rollout"
 )
 
-// act takes the actions in order. await says whether a restart is waited for; a delete always is.
+// act takes the actions in order. await says whether new pods are waited for; a deletion always is.
 func (r *Release) act(ctx context.Context, actions []config.Action, await bool) error {
 	for _, action := range actions {
 		client, objects, err := r.selectObjects(ctx, cmp.Or(action.Delete, action.Restart))
 		r.touched = r.touched || len(objects) > 0
 		if err == nil && action.Delete != nil {
-			err = r.deleteObjects(ctx, objects)
+			if err = r.deleteObjects(ctx, objects); err == nil && await {
+				err = r.awaitSuccessors(ctx, objects)
+			}
 		} else if err == nil {
 			err = r.restart(ctx, client, objects, await)
 		}
@@ -68,6 +71,22 @@ func (r *Release) deleteObjects(ctx context.Context, objects []*unstructured.Uns
 		}
 	}
 	return r.Watcher.WaitGone(ctx, objects, tell)
+}
+
+// awaitSuccessors waits for the release's workloads again, if pods were among the deleted.
+func (r *Release) awaitSuccessors(ctx context.Context, deleted []*unstructured.Unstructured) error {
+	if len(deleted) == 0 || deleted[0].GroupVersionKind().GroupKind().String() != "Pod" {
+		return nil
+	}
+	workloads, err := manifest.Select(manifest.Split(r.plan.revision.Manifest, nil), rollout.IsWorkload)
+	if err != nil {
+		return err
+	}
+	replaced := map[types.UID]bool{}
+	for _, pod := range deleted {
+		replaced[pod.GetUID()] = true
+	}
+	return r.session(ctx).Await(ctx, rollout.Request{Objects: workloads, Since: time.Now(), Replaced: replaced, Policy: r.Target.Wait})
 }
 
 func (r *Release) restart(ctx context.Context, client dynamic.ResourceInterface, objects []*unstructured.Unstructured, await bool) error {

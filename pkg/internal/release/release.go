@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/helm-sequence/helm-sequence/pkg/config"
@@ -75,6 +76,7 @@ type Release struct {
 	plan     *plan
 	outcome  event.Release
 	touched  bool
+	busy     atomic.Bool
 	foreign  bool // another file owns it, and so decides on its protection
 	mutex    sync.Mutex
 	warnings []string
@@ -101,6 +103,9 @@ func (r *Release) Outcome() event.Release {
 // Touched reports whether the run began to change the cluster for this release.
 // After a failure the revision may not show it: an uninstall may be half done, or a reinstall back at its number.
 func (r *Release) Touched() bool { return r.touched }
+
+// WasBusy reports whether its turn had anything to tell, as a wait or a test has, and so took time.
+func (r *Release) WasBusy() bool { return r.busy.Load() }
 
 // Fail records an error as the release's result.
 func (r *Release) Fail(err error) { r.outcome.Result, r.outcome.Error = event.Failed, err.Error() }
@@ -133,6 +138,7 @@ func (r *Release) warn(message string) {
 }
 
 func (r *Release) progress(phase event.Phase, message string) {
+	r.busy.Store(true)
 	r.Emit(event.Event{Type: event.Progress, ID: r.Target.ID, Phase: phase, Message: message})
 }
 
