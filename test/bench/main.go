@@ -20,7 +20,7 @@ var (
 	diffPlugin = flag.String("diff-plugin", "", "the folder of helm-diff, which helmfile needs too")
 	cases      = flag.String("cases", "site,chain", "any of site, chain, diff, scale and history")
 	tools      = flag.String("tools", "sequence,helm,helmfile,helmwave", "those of these that are installed are measured")
-	runs       = flag.Int("runs", 3, "how often to repeat a case that takes under 5 s; the median is reported")
+	runs       = flag.Int("runs", 3, "how often to repeat a case that takes under 30 s; the median is reported")
 )
 
 func main() {
@@ -34,7 +34,7 @@ func main() {
 		check(os.Symlink(*diffPlugin, filepath.Join(os.Getenv("HELM_DATA_HOME"), "plugins", "helm-diff")))
 	}
 	b.charts = findCharts(work)
-	fmt.Printf("\n| case | tool | wall | CPU | peak memory | requests | writes |\n|---|---|--:|--:|--:|--:|--:|\n")
+	fmt.Printf("\n| case | tool | wall | range | CPU | peak memory | requests | writes |\n|---|---|--:|--:|--:|--:|--:|--:|\n")
 	all := map[string]func(){"site": b.site, "chain": b.chain, "diff": b.diff, "scale": b.scale, "history": b.history}
 	for name := range strings.SplitSeq(*cases, ",") {
 		if all[name] == nil {
@@ -67,9 +67,11 @@ func (b *bench) fortyReleases() site {
 
 func (b *bench) site() {
 	for _, t := range b.installed() {
-		b.freshCluster()
 		s := b.fortyReleases()
-		b.measure("install", t.name, 1, func() []command { return t.deploy(b.work, s) })
+		b.measure("install", t.name, *runs, func() []command {
+			b.freshCluster()
+			return t.deploy(b.work, s)
+		})
 		b.measure("no change", t.name, *runs, func() []command { return t.deploy(b.work, s) })
 		if waited := s; t.name == sequence.name {
 			waited.wait = true
@@ -106,7 +108,7 @@ func (b *bench) diff() {
 			diff = append(diff, edit...)
 			b.measure(name, tool, *runs, func() []command { return []command{diff} })
 			if total := footprint(diff); total > 0 {
-				fmt.Printf("| %s, all processes together | %s | | | %d MB | | |\n", name, tool, total>>20)
+				fmt.Printf("| %s, all processes together | %s | | | | %d MB | | |\n", name, tool, total>>20)
 			}
 		}
 		if both(sequence.name, command{"helm", "sequence", "diff", "large", chart}); b.hasDiff {
@@ -139,14 +141,16 @@ func (b *bench) history() {
 
 func (b *bench) measure(name, tool string, repeats int, commands func() []command) {
 	var samples []sample
-	for len(samples) == 0 || len(samples) < repeats && samples[0].wall < 5*time.Second {
+	for len(samples) == 0 || len(samples) < repeats && samples[0].wall < 30*time.Second {
+		next := commands()
 		awaitQuiet()
-		samples = append(samples, b.run(commands()...))
+		samples = append(samples, b.run(next...))
 	}
 	slices.SortFunc(samples, func(a, b sample) int { return int(a.wall - b.wall) })
 	m := samples[len(samples)/2]
 	if m.failed {
 		name += " (failed)"
 	}
-	fmt.Printf("| %s | %s | %.2f s | %.2f s | %d MB | %d | %d |\n", name, tool, m.wall.Seconds(), m.cpu.Seconds(), m.peakBytes>>20, m.requests, m.writes)
+	fmt.Printf("| %s | %s | %.2f s | %.2f to %.2f s | %.2f s | %d MB | %d | %d |\n",
+		name, tool, m.wall.Seconds(), samples[0].wall.Seconds(), samples[len(samples)-1].wall.Seconds(), m.cpu.Seconds(), m.peakBytes>>20, m.requests, m.writes)
 }
