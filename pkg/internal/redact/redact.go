@@ -23,11 +23,6 @@ const (
 )
 
 var (
-	commonWords = strings.Fields(`administrator anonymous cluster database default disabled enabled example external
-		internal kubernetes localhost mariadb mongodb opaque password postgres postgresql production public rabbitmq
-		secret server service staging standalone username 0.0.0.0 127.0.0.1 cluster.local`)
-	secretKey      = regexp.MustCompile(`(?i)(password|passwd|passphrase|token|(secret|api|private|access)[_-]?key|(client|shared|cookie|session|jwt|webhook|signing)[_-]?secret)["\]]*$`)
-	referenceKey   = regexp.MustCompile(`(?i)existing|secretKeys|secretKeyRef|automount`)
 	urlCredentials = regexp.MustCompile(`([a-zA-Z][a-zA-Z0-9+.-]*://[^/\s:@]*:)[^/\s]+@`)
 	// The server quotes the whole of an object that it cannot patch, escaped beyond recognition.
 	refusedPatch = regexp.MustCompile(`(patch: Invalid value: )"(?:[^"\\]|\\.)*"?`)
@@ -146,7 +141,7 @@ func (r *Redactor) addWithLines(text string) {
 }
 
 func (r *Redactor) maskable(text string) bool {
-	return len(text) >= minLength && !r.public[text] && !slices.Contains(commonWords, strings.ToLower(text))
+	return len(text) >= minLength && !r.public[text] && !isCommon(text)
 }
 
 func (r *Redactor) add(secret string) {
@@ -166,10 +161,6 @@ func (r *Redactor) add(secret string) {
 			r.secrets[form] = true
 		}
 	}
-}
-
-func namesSecret(path string) bool {
-	return secretKey.MatchString(path) && !referenceKey.MatchString(path)
 }
 
 // inData reports whether text went into some Secret, whole or as a part.
