@@ -1,7 +1,10 @@
 package manifest
 
 import (
+	"runtime"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/helm-sequence/helm-sequence/pkg/diff"
 )
@@ -18,22 +21,34 @@ func (p *Parser) Objects(documents ...Document) ([]diff.Object, error) {
 	if p.parsed == nil {
 		p.parsed = map[Document][]diff.Object{}
 	}
-	var all []diff.Object
-	for _, document := range documents {
-		objects, known := p.parsed[document]
-		if !known {
-			parsed, err := document.Parse()
-			if err != nil {
-				return nil, err
-			}
-			for _, object := range parsed {
-				objects = append(objects, diff.NewObject(object.Object, p.Namespace, document.Hook))
-			}
-			p.parsed[document] = objects
+	objects, failures := make([][]diff.Object, len(documents)), make([]error, len(documents))
+	var parsers errgroup.Group
+	parsers.SetLimit(runtime.GOMAXPROCS(0))
+	for i, document := range documents {
+		var known bool
+		if objects[i], known = p.parsed[document]; !known {
+			parsers.Go(func() error {
+				objects[i], failures[i] = p.parse(document)
+				return nil
+			})
 		}
-		all = append(all, objects...)
 	}
-	return all, nil
+	_ = parsers.Wait()
+	for i, document := range documents {
+		if failures[i] != nil {
+			return nil, failures[i]
+		}
+		p.parsed[document] = objects[i]
+	}
+	return slices.Concat(objects...), nil
+}
+
+func (p *Parser) parse(document Document) (objects []diff.Object, err error) {
+	parsed, err := document.Parse()
+	for _, object := range parsed {
+		objects = append(objects, diff.NewObject(object.Object, p.Namespace, document.Hook))
+	}
+	return objects, err
 }
 
 // Differing returns each list's objects, without the documents that all the lists have to the letter.

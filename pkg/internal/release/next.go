@@ -111,14 +111,14 @@ func (p *planner) inspect(output *render.Output, made *plan) error {
 		return err
 	}
 	made.provides = slices.Concat(made.promised, apiVersionsOf(templated))
+	documents = slices.DeleteFunc(documents, func(d manifest.Document) bool {
+		return !d.MayBe(func(kind schema.GroupVersionKind) bool { return !manifest.IsCRD(kind) })
+	})
+	if _, err := p.parser.Objects(documents...); err != nil { // side by side
+		return err
+	}
 	for _, document := range documents {
-		if !document.MayBe(func(kind schema.GroupVersionKind) bool { return !manifest.IsCRD(kind) }) {
-			continue
-		}
-		objects, err := p.parser.Objects(document)
-		if err != nil {
-			return err
-		}
+		objects, _ := p.parser.Objects(document)
 		_, template, _ := strings.Cut(document.Source, "/")
 		for _, object := range objects {
 			kind := (&unstructured.Unstructured{Object: object.Content}).GroupVersionKind()

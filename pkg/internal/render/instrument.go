@@ -98,15 +98,12 @@ func instrument(key templateKey) *chart.File {
 	if len(in.splices) == 0 {
 		return file
 	}
-	text := bytes.NewBuffer(make([]byte, 0, len(file.Data)+128*len(in.splices)))
+	var pieces [][]byte
 	offset = 0
 	for _, s := range in.splices {
-		text.Write(file.Data[offset:s.at])
-		text.WriteString(s.text)
-		offset = s.at + s.length
+		pieces, offset = append(pieces, file.Data[offset:s.at], []byte(s.text)), s.at+s.length
 	}
-	text.Write(file.Data[offset:])
-	return &chart.File{Name: file.Name, Data: text.Bytes()}
+	return &chart.File{Name: file.Name, Data: slices.Concat(append(pieces, file.Data[offset:])...)}
 }
 
 func (in *instrumenter) walk(node parse.Node) {
