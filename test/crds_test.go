@@ -48,3 +48,18 @@ func TestAReleaseOutlivesTheVersionThatItWasStoredWith(t *testing.T) {
 	s.ok("down", "--only", "removed", "--yes")
 	require.Equal(s, "moved", s.kubectl("get", "gears.v2."+s.apiGroup(), "-o", "jsonpath={.items[*].metadata.name}"))
 }
+
+func TestACRDThatMovesOutOfTheTemplatesStays(t *testing.T) {
+	s := newSite(t)
+	s.write("app/templates/gear.yaml", s.crdText("Gear", "gears"))
+	s.releases("{name: web, chart: ./app, wait: false, crds: update}")
+	s.ok("up")
+	identity := func() string {
+		return s.kubectl("get", "crd", "gears."+s.apiGroup(), "-o", "jsonpath={.metadata.uid} {.metadata.deletionTimestamp} {.metadata.annotations}")
+	}
+	before := identity()
+	s.write("app/templates/gear.yaml", "")
+	s.write("app/crds/gear.yaml", s.crdText("Gear", "gears"))
+	require.Contains(s, s.ok("up").release("web").Warnings[0], "has moved to crds/, and stays")
+	require.Equal(s, before, identity())
+}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/helm-sequence/helm-sequence/pkg/diff"
 )
@@ -166,10 +167,25 @@ func TestAListItemThatHelmOwnsOnlyInPartCanBeMended(t *testing.T) {
 func TestUpAfterAnUninstallThatFailedLateInstallsAgain(t *testing.T) {
 	s := newSite(t)
 	s.hookJobs()
+	s.edit("app/templates/jobs.yaml", ":= .Values.jobs", `:= omit .Values.jobs (ternary "" "seed" .Release.IsInstall)`)
 	s.releases("{name: db, chart: ./app, wait: false, values: [{jobs: {seed: {when: post-install}, bye: {when: post-delete, tag: fail}}}]}")
 	s.ok("up")
 	seeded := s.identities(ofJobs)["jobs/db-seed"]
+	s.ok("up", "--always")
 	s.fails("down", "--yes")
+	s.fails("up", "--set", failingHook("pre-install"))
 	s.ok("up")
-	require.NotEqual(s, seeded, s.identities(ofJobs)["jobs/db-seed"])
+	require.NotContains(s, []types.UID{"", seeded}, s.identities(ofJobs)["jobs/db-seed"])
+}
+
+func TestAHookReplacesItsNamesakeAfterAFailure(t *testing.T) {
+	s := newSite(t)
+	s.hookJobs()
+	s.releases("{name: web, chart: ./app, wait: false}")
+	s.ok("up")
+	s.fails("up", "--set", failingHook("pre-upgrade"))
+	s.kubectl("create", "configmap", "settings")
+	s.write("app/templates/settings.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings, annotations: {helm.sh/hook: pre-upgrade}}, data: {value: hooked}}")
+	s.ok("up")
+	require.Equal(s, "hooked", s.heldValue("settings"))
 }

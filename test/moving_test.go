@@ -41,6 +41,18 @@ func TestAnObjectThatMovesBetweenReleasesIsNotDeleted(t *testing.T) {
 	require.Equal(s, uid, s.identities(ofSecrets)["secrets/data"])
 }
 
+func TestAnObjectStaysForAReleaseThatCannotBeRenderedYet(t *testing.T) {
+	s := newSite(t)
+	s.sharedSecretChart()
+	s.write("app/templates/check.yaml", `{{ if .Values.needy }}# {{ (lookup "v1" "ConfigMap" .Release.Namespace "old").data.ready | required "not yet" }}{{ end }}`)
+	s.releases("{name: old, chart: ./app, wait: false}", "{name: new, chart: ./app, wait: false, needs: [old], takeOwnership: true}")
+	s.ok("up", "--set", "old:secret=data")
+	uid := s.identities(ofSecrets)["secrets/data"]
+	moved := s.ok("up", "--set", "old:config.ready=now", "--set", "new:secret=data,needy=true")
+	require.Equal(s, []string{"Secret/data may be an object of new, and stays"}, moved.release("old").Warnings)
+	require.Equal(s, uid, s.identities(ofSecrets)["secrets/data"])
+}
+
 func TestARollbackLeavesWhatAnotherReleaseHasTaken(t *testing.T) {
 	s := newSite(t)
 	s.sharedSecretChart()
@@ -58,12 +70,15 @@ func TestUndoingAFailureSparesWhatWasThereBefore(t *testing.T) {
 	failing := []string{"up", "--keep-going"}
 	var entries []string
 	for name, hook := range when {
-		s.kubectl("create", "secret", "generic", name)
 		entries = append(entries, fmt.Sprintf("{name: %s, chart: ./app, wait: false, takeOwnership: true, atomic: %t}", name, name != "reverted"))
 		failing = append(failing, "--set", fmt.Sprintf("%s:secret=%[1]s,jobs.gate.tag=fail,jobs.gate.when=%s", name, hook))
 	}
 	s.releases(entries...)
 	s.ok("up", "--only", "rolled,reverted")
+	s.fails("up", "--only", "reverted", "--set", failingHook("pre-upgrade"))
+	for name := range when {
+		s.kubectl("create", "secret", "generic", name)
+	}
 	time.Sleep(time.Second) // the server's times are in whole seconds
 	s.fails(failing...)
 	require.NotContains(s, s.identities(ofDeployments), "deployments/installed")

@@ -47,7 +47,7 @@ func TestPodsThatAnUpgradeRestartsAreWaitedFor(t *testing.T) {
 func TestANamedConditionKeepsAJobsOutcome(t *testing.T) {
 	const named = "wait: {conditions: {Job: Complete}}"
 	rolloutsOn(newSite(t)).begin([]rolloutCase{
-		{name: "expired", values: "kind: Job, spec: {ttlSecondsAfterFinished: 0}", settings: named},
+		{name: "expired", values: "kind: Job, sim: {run-for: 2s}, spec: {ttlSecondsAfterFinished: 0}", settings: named},
 		{name: "failed", values: "kind: Job, tag: fail, spec: {backoffLimit: 0}", settings: named, fails: []string{"BackoffLimitExceeded"}},
 	}).check()
 }
@@ -91,6 +91,21 @@ func TestARollbackNeitherAwaitsNorRunsWhatIsGone(t *testing.T) {
 		fails: []string{"rolled back to revision 1"},
 	}}).check()
 	require.NotContains(s, s.identities(ofJobs), "jobs/db")
+}
+
+func TestARollbackRestoresAPodThatRunsForGood(t *testing.T) {
+	s := rolloutsOn(newSite(t))
+	s.begin([]rolloutCase{{name: "web", values: "kind: Pod"}}).check()
+	s.begin([]rolloutCase{{name: "web", values: `kind: "", hook: post-upgrade, hookTag: fail`, settings: "atomic: true", fails: []string{"rolled back to revision 1"}}}).check()
+	require.Contains(s, s.identities(ofPods), "pods/web")
+}
+
+func TestAWorkloadThatAnActionDeletedIsNotWaitedFor(t *testing.T) {
+	s := rolloutsOn(newSite(t))
+	cases := []rolloutCase{{name: "web", settings: "postUpgrade: [{delete: {kind: Deployment, name: web}}, {delete: {kind: Pod, name: other}}]"}}
+	s.begin(cases).check()
+	s.kubectl("run", "other", "--image", "app:v1")
+	s.begin(cases, "--always").check()
 }
 
 func TestAnUnchangedReleaseIsJudgedAfreshAfterAnEarlierWait(t *testing.T) {

@@ -13,8 +13,11 @@ import (
 // controllerName matches the field managers whose writes are not hand edits.
 var controllerName = regexp.MustCompile(`(?i)controller|operator|injector|autoscaler|keda|kube-apiserver`)
 
-// owners are the entries of managedFields at one place in an object.
-type owners struct{ controllers, kubectl []map[string]any }
+// creatorName matches those of kubectl's managers that can also own the server's defaults.
+var creatorName = regexp.MustCompile(`^kubectl-(client-side-apply|create|replace)$`)
+
+// owners are the entries of managedFields at one place in an object. editors are kubectl's without its creators.
+type owners struct{ controllers, kubectl, editors []map[string]any }
 
 // Drift returns the changes that would bring a live object back to the desired one. Fields that
 // desired does not set, such as server defaults, and fields that a controller owns do not count.
@@ -30,7 +33,9 @@ func Drift(desired, live Object) []Change {
 		if manager := fmt.Sprint(entry["manager"]); controllerName.MatchString(manager) {
 			owned.controllers = append(owned.controllers, fields)
 		} else if strings.HasPrefix(manager, "kubectl") {
-			owned.kubectl = append(owned.kubectl, fields)
+			if owned.kubectl = append(owned.kubectl, fields); !creatorName.MatchString(manager) {
+				owned.editors = append(owned.editors, fields)
+			}
 		}
 	}
 	actual := Object{Content: project(live.Content, wanted.Content, owned, shapeOf(desired.kind())).(map[string]any)}
@@ -58,7 +63,7 @@ func project(live, desired any, owned owners, s shape) any {
 	default:
 		// The server drops zero values, and takes most of them for a wish to fill in its default.
 		defaulted := desired == "" || !s.pointer && s.goType != nil && sameScalar(desired, int64(0))
-		if live == nil && reflect.ValueOf(desired).IsZero() || live != nil && defaulted && len(owned.kubectl) == 0 {
+		if live == nil && reflect.ValueOf(desired).IsZero() || live != nil && defaulted && len(owned.editors) == 0 {
 			return desired
 		}
 	}
@@ -117,7 +122,7 @@ func projectLists(live, desired []any, owned owners, s shape) []any {
 }
 
 func (o owners) narrow(matches func(name string) bool) owners {
-	return owners{narrow(o.controllers, matches), narrow(o.kubectl, matches)}
+	return owners{narrow(o.controllers, matches), narrow(o.kubectl, matches), narrow(o.editors, matches)}
 }
 
 // narrow steps into the entries of managedFields that match.

@@ -108,6 +108,7 @@ func TestDrift(t *testing.T) {
 		{widget("kubectl-edit", "[]"), widget("kubectl-edit", "[added]"), "remove spec.a[0]"},
 		{widget("kubectl-edit", "[{name: a}]"), widget("kubectl-edit", "[{name: a}, {name: b}]"), "remove spec.a[b]"},
 		{widget("kubectl-edit", "''"), widget("kubectl-edit", "typed"), "change spec.a"},
+		{widget("kubectl-create", "''"), widget("kubectl-create", "defaulted"), ""},
 	} {
 		require.Equal(t, c.want, summary(Drift(objects(t, c.desired)[0], objects(t, c.live)[0])), "%s, live %s", c.desired, c.live)
 	}

@@ -21,7 +21,7 @@ const (
 	podsAfter   = 700 * time.Millisecond
 	eventsAfter = 2 * time.Second
 	// eventGrace is how long a vanished Job's events get to arrive.
-	eventGrace = 3 * time.Second
+	eventGrace = 10 * time.Second
 )
 
 const outage = "cannot be read at present"

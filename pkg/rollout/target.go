@@ -99,7 +99,7 @@ func (s *session) addTargets() error {
 				return err
 			}
 			observed, _, _ := unstructured.NestedInt64(o.Object, "status", "observedGeneration")
-			t.reimaged = s.Reimaged[o.GetUID()]
+			t.containers = s.Containers[o.GetUID()]
 			t.written, t.changed = true, max(observed, s.Generations[o.GetUID()]) != o.GetGeneration()
 		}
 		s.targets = append(s.targets, t)

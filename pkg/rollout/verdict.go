@@ -48,13 +48,13 @@ func failure(format string, args ...any) verdict {
 
 // expectation is what we wrote, and what the user counts as ready.
 type expectation struct {
-	baseline  object // the answer to our write, or the object as first seen
-	written   bool
-	changed   bool // the write made a new generation
-	hook      bool
-	minReady  config.Threshold
-	condition string
-	reimaged  []string // a Pod's containers whose image the write changed
+	baseline   object // the answer to our write, or the object as first seen
+	written    bool
+	changed    bool // the write made a new generation
+	hook       bool
+	minReady   config.Threshold
+	condition  string
+	containers []corev1.Container // a Pod's, before the write
 }
 
 // facts are what a rule needs beyond the object itself.
@@ -178,15 +178,24 @@ func judgePod(want expectation, pod *corev1.Pod) verdict {
 	case !ready(pod):
 		return waiting("%s, not ready", pod.Status.Phase)
 	}
-	for _, was := range want.baseline.(*corev1.Pod).Status.ContainerStatuses {
+	written := want.baseline.(*corev1.Pod)
+	for _, was := range written.Status.ContainerStatuses {
 		sameRun := func(now corev1.ContainerStatus) bool {
 			return now.Name == was.Name && now.ContainerID == was.ContainerID && now.RestartCount == was.RestartCount && now.Image == was.Image
 		}
-		if slices.Contains(want.reimaged, was.Name) && was.State.Running != nil && slices.ContainsFunc(pod.Status.ContainerStatuses, sameRun) {
+		if old := imageOf(want.containers, was.Name); old != "" && old != imageOf(written.Spec.Containers, was.Name) &&
+			was.State.Running != nil && slices.ContainsFunc(pod.Status.ContainerStatuses, sameRun) {
 			return waiting("container %s still runs its old image", was.Name)
 		}
 	}
 	return verdict{pods: 1}
+}
+
+func imageOf(containers []corev1.Container, name string) string {
+	if i := slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == name }); i >= 0 {
+		return containers[i].Image
+	}
+	return ""
 }
 
 func judgeClaim(claim *corev1.PersistentVolumeClaim, known facts) verdict {

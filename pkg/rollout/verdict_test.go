@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/yaml"
@@ -189,4 +190,17 @@ func TestCountsNeverPassOnOldPods(t *testing.T) {
 		}
 	}
 	assert.Greater(t, passed, 1000)
+}
+
+func TestAPodWithANewImageMustRunAgain(t *testing.T) {
+	pod := func(containerID string) object {
+		return parse(t, "Pod", `spec: {restartPolicy: Always, containers: [{name: app, image: new}]}, status: {phase: Running,
+			conditions: [{type: Ready, status: "True"}], containerStatuses: [{name: app, containerID: `+containerID+`, state: {running: {}}}]}`)
+	}
+	stateOf := func(imageBefore, containerID string) state {
+		return judge(expectation{baseline: pod("first"), containers: []corev1.Container{{Name: "app", Image: imageBefore}}}, pod(containerID), facts{}).state
+	}
+	assert.Equal(t, pending, stateOf("old", "first"))
+	assert.Equal(t, done, stateOf("old", "second"))
+	assert.Equal(t, done, stateOf("new", "first"))
 }

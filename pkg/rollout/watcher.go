@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -44,8 +45,8 @@ type Request struct {
 	Since time.Time
 	// Generations are those of custom resources before the write.
 	Generations map[types.UID]int64
-	// Reimaged are the containers of each Pod whose image the write changed.
-	Reimaged map[types.UID][]string
+	// Containers are those of Pods before the write.
+	Containers map[types.UID][]corev1.Container
 	// Replaced are pods that were deleted, though a status may still count them.
 	Replaced map[types.UID]bool
 	// Hook is true if a Pod must finish, and not only be ready.

@@ -3,7 +3,6 @@ package helm
 import (
 	"context"
 	"strings"
-	"sync"
 
 	"helm.sh/helm/v3/pkg/kube"
 	"helm.sh/helm/v3/pkg/release"
@@ -38,11 +37,11 @@ type client struct {
 	removed     bool   // and its objects are gone
 	target      string // the manifest to apply
 	before      History
-	proven      func() kube.ResourceList // the last good revision's objects
-	failed      []*release.Release       // since the last good revision
-	lasting     map[string]bool          // hooks whose object, if an earlier run made it, is kept
+	built       map[int]kube.ResourceList // by revision
+	failed      []*release.Release        // since the last good revision
+	lasting     map[string]bool           // hooks whose object, if an earlier run made it, is kept
 	generations map[types.UID]int64
-	reimaged    map[types.UID][]string
+	containers  map[types.UID][]corev1.Container // of Pods, before the write
 	replaced    map[types.UID]bool
 	deleted     []*unstructured.Unstructured
 	deferred    *kube.ResourceList // to wait for after the post hooks
@@ -53,12 +52,10 @@ type client struct {
 func newClient(ctx, requests context.Context, s *Session) *client {
 	helms := kube.New(getter{requests, s.Store.Cluster, s.Warn})
 	helms.Namespace, helms.Log = s.Store.Namespace, s.Debug
-	c := &client{
-		Client: helms, Session: s, before: s.History, ctx: ctx, requests: requests,
-		lasting: map[string]bool{}, generations: map[types.UID]int64{}, reimaged: map[types.UID][]string{}, replaced: map[types.UID]bool{},
+	return &client{
+		Client: helms, Session: s, before: s.History, built: map[int]kube.ResourceList{}, ctx: ctx, requests: requests,
+		lasting: map[string]bool{}, generations: map[types.UID]int64{}, containers: map[types.UID][]corev1.Container{}, replaced: map[types.UID]bool{},
 	}
-	c.proven = sync.OnceValue(c.lastGoodObjects)
-	return c
 }
 
 func (c *client) close() {

@@ -2,8 +2,6 @@ package helm
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 
 	"helm.sh/helm/v3/pkg/kube"
 	corev1 "k8s.io/api/core/v1"
@@ -34,10 +32,10 @@ func (c *client) Update(original, target kube.ResourceList, force bool) (*kube.R
 	target = target.Filter(func(info *resource.Info) bool {
 		kind := info.Mapping.GroupVersionKind
 		if kind.GroupKind().String() == "Pod" && c.waits() {
-			c.noteNewImages(info)
+			c.noteContainers(info)
 		}
 		custom := !scheme.Scheme.Recognizes(kind) && c.waits()
-		if !custom && (!c.repair || !rollout.RunsOnce(kind)) {
+		if !custom && (!c.repair || !runsToAnEnd(info)) {
 			return true
 		}
 		live, err := c.live(info)
@@ -59,20 +57,17 @@ func (c *client) Update(original, target kube.ResourceList, force bool) (*kube.R
 	return result, err
 }
 
-// noteNewImages is for a Pod, which stays Ready until the kubelet has seen the change.
-func (c *client) noteNewImages(info *resource.Info) {
-	wanted, typed := kube.AsVersioned(info).(*corev1.Pod)
-	live, err := c.Store.Cluster.Typed.CoreV1().Pods(info.Namespace).Get(c.requests, info.Name, metav1.GetOptions{})
-	if err != nil || !typed {
-		return
-	}
-	for _, was := range live.Spec.Containers {
-		// A mirror's webhook may have put its own host before the image.
-		if slices.ContainsFunc(wanted.Spec.Containers, func(now corev1.Container) bool {
-			return now.Name == was.Name && !strings.HasSuffix(was.Image, now.Image)
-		}) {
-			c.reimaged[live.UID] = append(c.reimaged[live.UID], was.Name)
-		}
+// runsToAnEnd is true of a Job, and of a Pod that does not restart always.
+func runsToAnEnd(info *resource.Info) bool {
+	policy, _, _ := unstructured.NestedString(info.Object.(*unstructured.Unstructured).Object, "spec", "restartPolicy")
+	kind := info.Mapping.GroupVersionKind
+	return rollout.RunsOnce(kind) && (kind.Kind == "Job" || policy != "" && policy != string(corev1.RestartPolicyAlways))
+}
+
+// noteContainers is for a Pod, which stays Ready until the kubelet has seen a new image.
+func (c *client) noteContainers(info *resource.Info) {
+	if live, err := c.Store.Cluster.Typed.CoreV1().Pods(info.Namespace).Get(c.requests, info.Name, metav1.GetOptions{}); err == nil {
+		c.containers[live.UID] = live.Spec.Containers
 	}
 }
 

@@ -76,7 +76,7 @@ func (c *client) wait(resources kube.ResourceList) error {
 	}
 	request := c.request(resources, event.Waiting)
 	request.Objects = slices.DeleteFunc(request.Objects, func(o *unstructured.Unstructured) bool { return o.GetUID() == "" })
-	request.Generations, request.Reimaged, request.Replaced = c.generations, c.reimaged, c.replaced
+	request.Generations, request.Containers, request.Replaced = c.generations, c.containers, c.replaced
 	if request.Policy, request.PostHooks = c.Settings.Wait, c.postHooks; c.phase == event.RollingBack {
 		// The file may select objects that only the failed revision would have had.
 		request.Policy.Resources = slices.Clone(request.Policy.Resources)

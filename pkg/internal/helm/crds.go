@@ -4,11 +4,15 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"strings"
 	"time"
 
+	"helm.sh/helm/v3/pkg/kube"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/dynamic"
@@ -48,6 +52,8 @@ func update(ctx context.Context, client dynamic.ResourceInterface, crd *unstruct
 		if err != nil {
 			return err
 		}
+		crd.SetLabels(withMarks(crd.GetLabels(), live.GetLabels()))
+		crd.SetAnnotations(withMarks(crd.GetAnnotations(), live.GetAnnotations()))
 		patch, err := csaupgrade.UpgradeManagedFieldsPatch(live, sets.New(cluster.FieldManager), cluster.FieldManager)
 		if patch != nil {
 			_, err = client.Patch(ctx, crd.GetName(), types.JSONPatchType, patch, metav1.PatchOptions{})
@@ -58,4 +64,13 @@ func update(ctx context.Context, client dynamic.ResourceInterface, crd *unstruct
 		_, err = client.Apply(ctx, crd.GetName(), crd, metav1.ApplyOptions{FieldManager: cluster.FieldManager, Force: true})
 	}
 	return err
+}
+
+// withMarks keeps what says that a release has the CRD among its templates, and whether it is to be kept.
+func withMarks(wanted, live map[string]string) map[string]string {
+	marks := maps.Clone(live)
+	maps.DeleteFunc(marks, func(key, _ string) bool {
+		return !strings.HasPrefix(key, "meta.helm.sh/") && key != kube.ResourcePolicyAnno && key != "app.kubernetes.io/managed-by"
+	})
+	return labels.Merge(marks, wanted)
 }

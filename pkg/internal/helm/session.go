@@ -45,11 +45,11 @@ type Session struct {
 	Settings config.Settings
 	Extras   Extras
 	Secrets  *redact.Redactor
-	// WantedBy names another release that has an object.
-	WantedBy func(kind string, live metav1.Object) string
-	Progress func(event.Phase, string)
-	Warn     func(string)
-	Debug    func(format string, args ...any)
+	// WhyWanted says who else has a use for an object, if anyone.
+	WhyWanted func(kind string, live metav1.Object) string
+	Progress  func(event.Phase, string)
+	Warn      func(string)
+	Debug     func(format string, args ...any)
 
 	loaded       map[int]*release.Release
 	applyMethods map[*release.Release]string

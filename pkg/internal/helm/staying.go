@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"slices"
 	"strings"
 
 	"helm.sh/helm/v3/pkg/kube"
@@ -27,8 +28,8 @@ func isKept(object metav1.Object) bool {
 type Leaving struct {
 	metav1.Object
 	Kind string
-	// Unproven is true if only failed revisions had it.
-	Unproven bool
+	// Since is the first failed revision that had it, or 0 if the last good one had it too.
+	Since int
 }
 
 // WhyItStays returns a warning if the object must not be deleted. history is from before the present action.
@@ -37,12 +38,11 @@ func (s *Session) WhyItStays(o Leaving, history History) string {
 	switch {
 	case !s.owns(o):
 		why = "now belongs to another release"
-	case o.Unproven && (!Installed(o) || history.predates(o)):
+	case o.GetDeletionTimestamp() != nil:
+	case o.Since > 0 && (!Installed(o) || history.predates(o)):
 		why = "was there before the revision that failed"
-	case s.WantedBy != nil:
-		if other := s.WantedBy(o.Kind, o); other != "" {
-			why = "is also an object of " + other
-		}
+	case s.WhyWanted != nil:
+		why = s.WhyWanted(o.Kind, o)
 	}
 	if why == "" {
 		return ""
@@ -51,31 +51,36 @@ func (s *Session) WhyItStays(o Leaving, history History) string {
 }
 
 // predates compares the server's own times. It cannot tell once the first failed revision has left the history.
-func (h History) predates(live metav1.Object) bool {
+func (h History) predates(o Leaving) bool {
 	failed := h.Unsettled()
-	if len(failed) == 0 {
-		return false
-	}
-	first, before := failed[len(failed)-1], h[:len(h)-len(failed)].Newest()
-	return first.Revision == before.Revision+1 && live.GetCreationTimestamp().Time.Before(first.Created)
+	i := slices.IndexFunc(failed, func(head Head) bool { return head.Revision == o.Since })
+	whole := i >= 0 && failed[len(failed)-1].Revision == h[:len(h)-len(failed)].Newest().Revision+1
+	return whole && o.GetCreationTimestamp().Time.Before(failed[i].Created)
 }
 
 // stays warns of an object that is not to be deleted.
 func (c *client) stays(info *resource.Info, live metav1.Object) bool {
-	unproven := len(c.before.Unsettled()) > 0 && !c.proven().Contains(info)
-	warning := c.WhyItStays(Leaving{live, info.Mapping.GroupVersionKind.Kind, unproven}, c.before)
+	leaving := Leaving{Object: live, Kind: info.Mapping.GroupVersionKind.Kind}
+	if failed := c.before.Unsettled(); len(failed) > 0 && !c.storedObjects(c.before.LastGood()).Contains(info) {
+		for _, head := range failed {
+			if c.storedObjects(head).Contains(info) {
+				leaving.Since = head.Revision
+			}
+		}
+	}
+	warning := c.WhyItStays(leaving, c.before)
 	if warning != "" {
 		c.Warn(warning)
 	}
 	return warning != ""
 }
 
-// lastGoodObjects is empty if they cannot be read, which only spares more.
-func (c *client) lastGoodObjects() (objects kube.ResourceList) {
-	if head := c.before.LastGood(); head.Revision > 0 {
-		if good, err := c.load(head); err == nil {
-			objects, _ = c.Build(strings.NewReader(good.Manifest), false)
+// storedObjects is empty for no revision, and for one that cannot be read.
+func (c *client) storedObjects(head Head) kube.ResourceList {
+	if _, built := c.built[head.Revision]; !built && head.Revision > 0 {
+		if revision, err := c.load(head); err == nil {
+			c.built[head.Revision], _ = c.Build(strings.NewReader(revision.Manifest), false)
 		}
 	}
-	return objects
+	return c.built[head.Revision]
 }

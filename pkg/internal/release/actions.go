@@ -23,12 +23,14 @@ import (
 
 // act takes the actions in order. await says whether new pods are waited for; a deletion always is.
 func (r *Release) act(ctx context.Context, actions []config.Action, await bool) error {
+	var deleted []*unstructured.Unstructured
 	for _, action := range actions {
 		client, objects, err := r.selectObjects(ctx, cmp.Or(action.Delete, action.Restart))
 		r.touched = r.touched || len(objects) > 0
 		if err == nil && action.Delete != nil {
-			if err = r.deleteObjects(ctx, objects); err == nil && await {
-				err = r.awaitSuccessors(ctx, objects)
+			deleted = append(deleted, objects...)
+			if err = r.deleteObjects(ctx, objects); err == nil && await && len(objects) > 0 && objects[0].GetKind() == "Pod" {
+				err = r.awaitSuccessors(ctx, deleted)
 			}
 		} else if err == nil {
 			err = r.restart(ctx, client, objects, await)
@@ -73,18 +75,18 @@ func (r *Release) deleteObjects(ctx context.Context, objects []*unstructured.Uns
 	return r.Watcher.WaitGone(ctx, objects, tell)
 }
 
-// awaitSuccessors waits for the release's workloads again, if pods were among the deleted.
+// awaitSuccessors waits again for those of the release's workloads that were not deleted themselves.
 func (r *Release) awaitSuccessors(ctx context.Context, deleted []*unstructured.Unstructured) error {
-	if len(deleted) == 0 || deleted[0].GroupVersionKind().GroupKind().String() != "Pod" {
-		return nil
-	}
 	workloads, err := manifest.Select(manifest.Split(r.plan.revision.Manifest, nil), rollout.IsWorkload)
 	if err != nil {
 		return err
 	}
 	replaced := map[types.UID]bool{}
-	for _, pod := range deleted {
-		replaced[pod.GetUID()] = true
+	for _, gone := range deleted {
+		replaced[gone.GetUID()] = true
+		workloads = slices.DeleteFunc(workloads, func(o *unstructured.Unstructured) bool {
+			return o.GetKind() == gone.GetKind() && o.GetName() == gone.GetName()
+		})
 	}
 	return r.session(ctx).Await(ctx, rollout.Request{Objects: workloads, Since: time.Now(), Replaced: replaced, Policy: r.Target.Wait})
 }

@@ -57,7 +57,7 @@ func (r *Release) claim(ctx context.Context) (*claim, error) {
 func (r *Release) session(guard context.Context) *helm.Session {
 	return helm.Open(helm.Session{
 		Store: r.Store, Watcher: r.Watcher, Name: r.Target.Name, Guard: guard, Labels: r.labels(), Settings: r.Target.Settings,
-		Extras: r.single().Extras, Secrets: r.Secrets, WantedBy: r.wantedBy, Progress: r.progress, Warn: r.warn, Debug: r.debug,
+		Extras: r.single().Extras, Secrets: r.Secrets, WhyWanted: r.whyWanted, Progress: r.progress, Warn: r.warn, Debug: r.debug,
 	})
 }
 

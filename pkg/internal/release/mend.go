@@ -4,8 +4,22 @@ import (
 	"slices"
 
 	"github.com/helm-sequence/helm-sequence/pkg/diff"
+	"github.com/helm-sequence/helm-sequence/pkg/internal/helm"
 	"github.com/helm-sequence/helm-sequence/pkg/internal/render"
 )
+
+func (p *planner) loadFailed(history helm.History) (err error) {
+	for _, head := range history.Unsettled() {
+		failed := p.stored
+		if head.Revision != failed.Revision {
+			if failed, err = p.Store.Load(p.ctx, head); err != nil {
+				return err
+			}
+		}
+		p.failed = append(p.failed, failed)
+	}
+	return nil
+}
 
 // keepingData chooses the render that mends a failed first install. That is another install, so that what
 // only an install makes gets made, unless it would replace a live password that an upgrade keeps.

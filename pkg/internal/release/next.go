@@ -21,7 +21,13 @@ import (
 // renderNext makes the one render that is both shown and applied, and returns its changes to objects.
 func (p *planner) renderNext(made *plan) ([]diff.Change, error) {
 	install := made.action == event.Install
-	view := render.View{Revision: p.newest.Revision + 1, IsInstall: install || made.history.LastGood().Revision == 0 || p.emptied, Helm4: p.Helm4}
+	view := render.View{Revision: p.newest.Revision + 1, IsInstall: install, Helm4: p.Helm4}
+	if !install {
+		if err := p.loadFailed(made.history); err != nil {
+			return nil, err
+		}
+		view.IsInstall = made.history.LastGood().Revision == 0 || slices.ContainsFunc(p.failed, func(s *helm.Stored) bool { return helm.Emptied(s.Info) })
+	}
 	if made.reinstalls() {
 		view.Revision = 1
 	}
@@ -58,7 +64,7 @@ func (p *planner) renderNext(made *plan) ([]diff.Change, error) {
 	if made.retries() && !view.IsInstall && p.stored.Status == helmrelease.StatusDeployed && !slices.ContainsFunc(changes, func(c diff.Change) bool { return !c.SelfChanging }) {
 		made.revision.Repair = true
 	}
-	return p.noteLeaving(made, changes)
+	return p.noteLeaving(made, changes), nil
 }
 
 // retries is true if nothing calls for an upgrade but a failed revision, and perhaps the state of the cluster.

@@ -55,11 +55,11 @@ type planner struct {
 	world  *render.World
 	parser manifest.Parser
 
-	newest  helm.Head
-	emptied bool         // an uninstall removed its objects, and then failed
-	stored  *helm.Stored // the baseline
-	record  *record.Record
-	values  map[string]any
+	newest helm.Head
+	failed []*helm.Stored // since the last good revision, newest first
+	stored *helm.Stored   // the baseline
+	record *record.Record
+	values map[string]any
 	// oldDefaults stand in for the chart's under --reuse-values.
 	oldDefaults map[string]any
 
@@ -150,7 +150,6 @@ func (p *planner) loadBaseline(history helm.History, seen *observation) (err err
 		return err
 	}
 	p.learnSecrets(p.stored)
-	p.emptied = helm.Emptied(p.stored.Info)
 	if seen.status = p.stored.Status; p.Preview && p.RecoverPending && p.newest.Busy() {
 		seen.status = helmrelease.StatusFailed
 	}
