@@ -34,7 +34,7 @@ groups:
           skip: [Job/*]
           conditions: {Cluster: Synced=True}
           resources:
-            - {kind: Pod, apiVersion: v1, name: db-0, labels: {app: db}, minReady: 1, optional: true, standalone: true}
+            - {kind: Pod, apiVersion: v1, name: db-0, labels: {app: db}, minReady: 1, optional: true, standalone: true, anyMatch: true}
         test: {timeout: 1m}
         protected: continue
         always: false

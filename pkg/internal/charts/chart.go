@@ -45,11 +45,10 @@ type Chart struct {
 
 // ownFiles is what is derived from a chart's own files, whatever its subcharts are.
 type ownFiles struct {
-	digest string
-	size   budget
-	parse  sync.Once
-	parsed *parsedFiles
-	err    error
+	digest   string
+	size     budget
+	parsed   func() (*chart.Chart, error)
+	defaults map[bool]func() (map[string]any, error) // by whether they are for Helm 4
 }
 
 // sharedFiles lets the many copies of a library chart be parsed once.
@@ -88,7 +87,10 @@ func newChart(files []File, subcharts []*Chart, packaged bool) (*Chart, error) {
 		parts = append(parts, []byte(file.Name), file.Data)
 	}
 	digest := Digest(parts...)
-	own, _ := sharedFiles.LoadOrStore(digest, &ownFiles{digest: digest, size: size})
+	own, _ := sharedFiles.LoadOrStore(digest, &ownFiles{digest: digest, size: size, parsed: sync.OnceValues(c.parsed), defaults: map[bool]func() (map[string]any, error){
+		false: sync.OnceValues(func() (map[string]any, error) { return c.defaults(false) }),
+		true:  sync.OnceValues(func() (map[string]any, error) { return c.defaults(true) }),
+	}})
 	c.own = own.(*ownFiles)
 	return c.WithSubcharts(subcharts), nil
 }
@@ -96,9 +98,8 @@ func newChart(files []File, subcharts []*Chart, packaged bool) (*Chart, error) {
 // WithSubcharts returns the same chart with other subcharts.
 func (c *Chart) WithSubcharts(subcharts []*Chart) *Chart {
 	changed := *c
-	changed.Subcharts = slices.SortedFunc(slices.Values(subcharts), func(a, b *Chart) int {
-		return cmp.Or(cmp.Compare(a.Metadata.Name, b.Metadata.Name), cmp.Compare(a.Metadata.Version, b.Metadata.Version), cmp.Compare(a.Digest, b.Digest))
-	})
+	// Namesakes keep the order of their entries in charts/, since Helm takes the first that fits.
+	changed.Subcharts = slices.SortedStableFunc(slices.Values(subcharts), func(a, b *Chart) int { return cmp.Compare(a.Metadata.Name, b.Metadata.Name) })
 	parts := [][]byte{[]byte(c.own.digest)}
 	changed.size = c.own.size
 	for _, subchart := range changed.Subcharts {

@@ -12,29 +12,23 @@ import (
 	"github.com/helm-sequence/helm-sequence/pkg/internal/yamlfile"
 )
 
-type parsedFiles struct {
-	chart    *chart.Chart     // without values or subcharts
-	defaults []map[string]any // one for each document of values.yaml
+// parsed returns the chart without its values and subcharts.
+func (c *Chart) parsed() (*chart.Chart, error) {
+	var files []*loader.BufferedFile
+	for _, file := range c.Files {
+		if file.Name != "values.yaml" {
+			files = append(files, &loader.BufferedFile{Name: file.Name, Data: file.Data})
+		}
+	}
+	return loader.LoadFiles(files)
 }
 
-func (c *Chart) parsed() (*parsedFiles, error) {
-	c.own.parse.Do(func() {
-		var files []*loader.BufferedFile
-		for _, file := range c.Files {
-			if file.Name != "values.yaml" {
-				files = append(files, &loader.BufferedFile{Name: file.Name, Data: file.Data})
-			}
-		}
-		c.own.parsed = &parsedFiles{}
-		if c.own.parsed.chart, c.own.err = loader.LoadFiles(files); c.own.err == nil {
-			c.own.parsed.defaults, c.own.err = parseDefaults(c.file("values.yaml"))
-		}
-	})
-	return c.own.parsed, c.own.err
-}
-
-func parseDefaults(data []byte) ([]map[string]any, error) {
-	text, err := yamlfile.Read(bytes.NewReader(data))
+// defaults follows Helm 4 in merging the documents of values.yaml, or Helm 3 in reading the first.
+func (c *Chart) defaults(helm4 bool) (map[string]any, error) {
+	text, err := yamlfile.Read(bytes.NewReader(c.file("values.yaml")))
+	if helm4 {
+		text = yamlfile.Terminated(text)
+	}
 	if err == nil {
 		err = yamlfile.Check(text)
 	}
@@ -50,25 +44,25 @@ func parseDefaults(data []byte) ([]map[string]any, error) {
 	}
 	if err != nil {
 		return nil, fmt.Errorf("values.yaml (the chart's default values): %w", err)
+	} else if len(documents) == 0 {
+		return nil, nil
+	} else if !helm4 {
+		return documents[0], nil
 	}
-	return documents, nil
+	return yamlfile.Merge(documents...), nil
 }
 
 // Helm returns a copy for Helm's functions, which change the charts that they are given.
-// Helm 4 merges the documents of a values.yaml, where Helm 3 reads the first.
 func (c *Chart) Helm(helm4 bool) (*chart.Chart, error) {
-	parsed, err := c.parsed()
+	parsed, err := c.own.parsed()
 	if err != nil {
 		return nil, err
 	}
-	loaded := *parsed.chart
+	loaded := *parsed
+	if loaded.Values, err = c.own.defaults[helm4](); err != nil {
+		return nil, err
+	}
 	loaded.Metadata = CopyMetadata(c.Metadata)
-	if len(parsed.defaults) > 0 {
-		loaded.Values = parsed.defaults[0]
-	}
-	if helm4 && len(parsed.defaults) > 1 {
-		loaded.Values = yamlfile.Merge(parsed.defaults...)
-	}
 	for _, subchart := range c.Subcharts {
 		child, err := subchart.Helm(helm4)
 		if err != nil {

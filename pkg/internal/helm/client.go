@@ -40,6 +40,7 @@ type client struct {
 	built       map[int]kube.ResourceList // by revision
 	failed      []*release.Release        // since the last good revision
 	lasting     map[string]bool           // hooks whose object, if an earlier run made it, is kept
+	rerun       map[string]bool           // hooks that may replace their own leftover, and nothing else
 	generations map[types.UID]int64
 	containers  map[types.UID][]corev1.Container // of Pods, before the write
 	replaced    map[types.UID]bool
@@ -54,7 +55,7 @@ func newClient(ctx, requests context.Context, s *Session) *client {
 	helms.Namespace, helms.Log = s.Store.Namespace, s.Debug
 	return &client{
 		Client: helms, Session: s, before: s.History, built: map[int]kube.ResourceList{}, ctx: ctx, requests: requests,
-		lasting: map[string]bool{}, generations: map[types.UID]int64{}, containers: map[types.UID][]corev1.Container{}, replaced: map[types.UID]bool{},
+		lasting: map[string]bool{}, rerun: map[string]bool{}, generations: map[types.UID]int64{}, containers: map[types.UID][]corev1.Container{}, replaced: map[types.UID]bool{},
 	}
 }
 

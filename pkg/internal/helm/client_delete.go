@@ -62,7 +62,7 @@ func (c *client) delete(info *resource.Info) error {
 		return err
 	}
 	object := identify(info, live)
-	if !isHook(live) && (c.removing && isKept(live) || c.stays(info, live)) {
+	if !isHook(live) && (c.rerun[object.GetKind()+"/"+live.Name] && isHook(info.Object.(metav1.Object)) || c.removing && isKept(live) || c.stays(info, live)) {
 		return nil
 	}
 	c.deleted = append(c.deleted, object)

@@ -46,6 +46,7 @@ func (c *client) allowRerun(hook *release.Hook) {
 	case len(hook.DeletePolicies) == 0 || slices.Contains(hook.DeletePolicies, release.HookBeforeHookCreation):
 	case runsOnce(hook) || slices.Contains(hook.DeletePolicies, release.HookSucceeded):
 		hook.DeletePolicies = append(slices.Clip(hook.DeletePolicies), release.HookBeforeHookCreation)
+		c.rerun[subjectOf(hook)] = true
 	default:
 		c.lasting[subjectOf(hook)] = true
 	}

@@ -1,6 +1,11 @@
 package release
 
 import (
+	"encoding/json"
+	"errors"
+	"io"
+	"strings"
+
 	"helm.sh/helm/v3/pkg/chart"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -14,10 +19,25 @@ func crdDocuments(crds []chart.CRD) []manifest.Document {
 	var documents []manifest.Document
 	for _, crd := range crds {
 		for _, document := range manifest.Split(string(crd.File.Data), nil) {
-			documents = append(documents, manifest.Document{Source: crd.Filename, Text: document.Text})
+			for _, text := range splitJSON(document.Text) {
+				documents = append(documents, manifest.Document{Source: crd.Filename, Text: text})
+			}
 		}
 	}
 	return documents
+}
+
+// splitJSON takes a stream of JSON objects apart, and leaves any other text whole.
+func splitJSON(text string) (objects []string) {
+	for decoder := json.NewDecoder(strings.NewReader(text)); ; {
+		var object json.RawMessage
+		if err := decoder.Decode(&object); errors.Is(err, io.EOF) {
+			return objects
+		} else if err != nil {
+			return []string{text}
+		}
+		objects = append(objects, string(object))
+	}
 }
 
 func apiVersionsOf(crds []*unstructured.Unstructured) []string {

@@ -22,6 +22,15 @@ func (p *planner) drift(documents []manifest.Document, wanted func(schema.GroupV
 	if err != nil {
 		return nil, err
 	}
+	// Of two documents for one object, Helm applies the later over the earlier.
+	seen := map[string]bool{}
+	slices.Reverse(objects)
+	objects = slices.DeleteFunc(objects, func(o *unstructured.Unstructured) bool {
+		identity := fmt.Sprint(o.GroupVersionKind().GroupKind(), "/", cmp.Or(o.GetNamespace(), p.Target.Namespace), "/", o.GetName())
+		repeated := seen[identity]
+		seen[identity] = true
+		return repeated
+	})
 	found := make([][]diff.Change, len(objects))
 	var reads errgroup.Group
 	reads.SetLimit(8)

@@ -51,7 +51,7 @@ func (l lookups) List(context.Context, metav1.ListOptions) (*unstructured.Unstru
 	} else if answer.State == "" || l.view.Hidden[l.query] {
 		return nil, errAbsent
 	}
-	list := &unstructured.UnstructuredList{Items: answer.Objects}
+	list := &unstructured.UnstructuredList{Object: map[string]any{"metadata": map[string]any{}}, Items: answer.Objects}
 	list.SetAPIVersion(l.query.APIVersion)
 	list.SetKind(l.query.Kind + "List")
 	list = list.DeepCopy() // templates can change what they are given

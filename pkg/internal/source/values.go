@@ -59,6 +59,9 @@ func (f *Fetcher) readValues(ctx context.Context, source string, helm4 bool) ([]
 	if err != nil {
 		return nil, err
 	}
+	if helm4 {
+		text = yamlfile.Terminated(text)
+	}
 	documents, err := yamlfile.Values(text)
 	if len(documents) > 1 && !helm4 {
 		f.Warn(fmt.Sprintf("%s has %d YAML documents; Helm 3 reads only the first, where Helm 4 merges them", f.display(source), len(documents)))

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"maps"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -54,6 +55,14 @@ func TrustedValues(text []byte) ([]map[string]any, error) {
 		}
 	}
 	return documents, nil
+}
+
+// Terminated ends the last line, as Helm 4 does. The newline becomes part of a block scalar there.
+func Terminated(text []byte) []byte {
+	if len(text) == 0 || bytes.HasSuffix(text, []byte("\n")) {
+		return text
+	}
+	return append(slices.Clip(text), '\n')
 }
 
 // NodeValues gives a mapping the meaning that it would have in a values file: YAML 1.1, with text keys.
