@@ -26,7 +26,7 @@ type orphan struct {
 // protectDisabled keeps a protected release from a prune, should it leave the file while it is disabled.
 func (n *run) protectDisabled() {
 	for _, target := range n.site.Targets {
-		if target.Enabled != config.Off || !target.Protected.On() || n.partial() {
+		if _, used := n.connections[target.KubeContext]; !used || target.Enabled != config.Off || !target.Protected.On() || n.partial() {
 			continue
 		}
 		store, _, err := n.store(placeOf(target))
