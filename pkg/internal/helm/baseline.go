@@ -3,7 +3,6 @@ package helm
 import (
 	"encoding/json"
 	"slices"
-	"strings"
 
 	"helm.sh/helm/v3/pkg/kube"
 	"helm.sh/helm/v3/pkg/release"
@@ -27,8 +26,7 @@ func (c *client) withFailedRevisions(original kube.ResourceList) (kube.ResourceL
 	// In a rollback, or with no deployed revision, Helm's baseline is all that the newest one attempted.
 	onlyAttempted := c.phase == event.RollingBack || c.History.LastGood().Status != release.StatusDeployed
 	for age, r := range c.failed {
-		attempted, _ := c.Build(strings.NewReader(r.Manifest), false) // a kind that is not served has no objects
-		for _, info := range attempted {
+		for _, info := range c.storedObjects(headOf(r)) {
 			live, read := lives[info.String()]
 			if !read {
 				var err error

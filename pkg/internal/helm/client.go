@@ -76,7 +76,7 @@ func (c *client) fail(err error) error {
 // IsReachable is already known, from reading the release.
 func (c *client) IsReachable() error { return nil }
 
-// GetPodList keeps Helm from fetching hook logs, which it would discard. A failed hook's are in the diagnosis.
+// GetPodList keeps Helm from fetching hook logs, which no report has a place for. A failed hook's are in the diagnosis.
 func (c *client) GetPodList(string, metav1.ListOptions) (*corev1.PodList, error) {
 	return &corev1.PodList{}, nil
 }
